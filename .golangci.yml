@@ -1,0 +1,100 @@
+version: "2"
+
+linters:
+  default: standard # errcheck, govet, ineffassign, staticcheck, unused
+  enable:
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - errorlint
+    - misspell
+    - nolintlint
+    - unconvert
+    - usestdlibvars
+  settings:
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    staticcheck:
+      checks: [all]
+    depguard:
+      # The arrows of docs/architecture.md. Each rule denies all of toolgate but what it allows.
+      rules:
+        json:
+          files: ["!**/translate/span/*.go"]
+          deny: [{pkg: github.com/bytedance/sonic, desc: sonic is set up in translate/span alone}]
+        shipped:
+          files: ["!$test", "!**/internal/dev/**"]
+          deny: [{pkg: toolgate/internal/dev, desc: internal/dev is never in the binary}]
+        span:
+          list-mode: lax
+          files: ["**/translate/span/*.go", "!$test"]
+          deny: &ours [{pkg: toolgate, desc: see the layout in docs/architecture.md}]
+        translate:
+          list-mode: lax
+          files: ["**/translate/*.go", "!$test"]
+          allow: [toolgate/translate/span]
+          deny: *ours
+        formats:
+          list-mode: lax
+          files: ["**/translate/*/*.go", "!$test"]
+          allow: [toolgate/translate$, toolgate/translate/span, toolgate/translate/openai, toolgate/catalog]
+          deny: *ours
+        catalog-and-upstream:
+          list-mode: lax
+          files: ["**/catalog/*.go", "**/internal/upstream/*.go", "!$test", "!**/internal/dev/**"]
+          allow: [toolgate/translate$, toolgate/translate/span]
+          deny: *ours
+        policy-and-ledger:
+          list-mode: lax
+          files: ["**/policy/*.go", "**/internal/ledger/**", "!$test"]
+          allow: [toolgate/translate$, toolgate/translate/span, toolgate/catalog]
+          deny: *ours
+        tools:
+          list-mode: lax
+          files: ["**/internal/tools/**", "!$test"]
+          allow: [toolgate/translate$, toolgate/translate/span, toolgate/policy, toolgate/internal/tools]
+          deny: *ours
+        loop:
+          list-mode: lax
+          files: ["**/internal/loop/*.go", "!$test"]
+          allow: [toolgate/translate$, toolgate/translate/span, toolgate/internal/tools]
+          deny: *ours
+        telemetry:
+          list-mode: lax
+          files: ["**/internal/telemetry/*.go", "!$test"]
+          deny: *ours
+        config:
+          list-mode: lax
+          files: ["**/internal/config/*.go", "!$test"]
+          allow: [toolgate/translate, toolgate/catalog, toolgate/policy, toolgate/internal/upstream, toolgate/internal/ledger, toolgate/internal/tools]
+          deny: *ours
+        run:
+          files: ["**/internal/run/*.go", "!$test"]
+          deny: [{pkg: toolgate/internal/app, desc: app imports run}, {pkg: toolgate/proxy, desc: proxy imports app}]
+        app:
+          files: ["**/internal/app/*.go", "!$test"]
+          deny: [{pkg: toolgate/proxy, desc: proxy imports app}]
+        proxy:
+          list-mode: lax
+          files: ["**/proxy/**", "!$test"]
+          allow: [toolgate/internal/app, toolgate/internal/telemetry, toolgate/translate, toolgate/proxy]
+          deny: *ours
+        cmd:
+          list-mode: lax
+          files: ["**/cmd/**", "!$test"]
+          allow: [toolgate/internal/app, toolgate/proxy]
+          deny: *ours
+
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [toolgate]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
+
+run:
+  allow-parallel-runners: true

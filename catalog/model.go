@@ -1,0 +1,146 @@
+package catalog
+
+import "toolgate/translate"
+
+// A Model is what one model can do and costs at one provider. Models are shared
+// between calls and never change.
+type Model struct {
+	// ID is provider/name, as the configuration spells it.
+	ID string
+	// Provider is the provider's name in the configuration, and Host its type.
+	Provider string
+	Host     translate.Host
+	// Name is what the provider calls the model.
+	Name string
+	// Known is false for a model that neither the catalog nor the configuration
+	// describes. Such a model has the abilities of its family and no prices.
+	Known bool
+
+	// Format is the wire format of an ordinary call.
+	Format translate.Format
+	// Responses says when a Chat model is called through the Responses API instead.
+	Responses ResponsesUse
+
+	ContextWindow   int // 0 if unknown
+	MaxOutputTokens int // 0 if unknown
+	// OutputLimitRequired is set where a call must state its output limit, because
+	// the provider demands one or has no dependable one of its own.
+	OutputLimitRequired bool
+	// OutputPerResponse and OutputPerStream are the most tokens that one response
+	// holds before it asks to be continued; 0 where there is no such limit.
+	OutputPerResponse, OutputPerStream int
+
+	Prices *Prices // nil if unknown
+
+	Functions bool
+	// Vision, PDF and Audio are kinds of input; Speech is audio output.
+	Vision, PDF, Audio, Speech bool
+	// MediaURLs is set where media may be given by URL.
+	MediaURLs bool
+	// Prefill says when the conversation may end with an assistant message.
+	Prefill Condition
+	// LateSystem is set where a system message may stand after the first turn.
+	LateSystem bool
+
+	ResponseFormats []translate.OutputKind // beside text
+	Tools           map[translate.ToolKind]*Tool
+	// AlwaysSearches marks a model that searches the web whether asked to or not.
+	AlwaysSearches bool
+	// ImageTools are the proxy's image tools that this model may use, with the price of an image.
+	ImageTools map[translate.ToolKind]translate.USD
+
+	// ForcedTool says when tool_choice may be required or name a tool.
+	ForcedTool Condition
+	// BuiltinsWithFunctions and FormatWithTools are set where one call may have both.
+	BuiltinsWithFunctions, FormatWithTools bool
+
+	// Params are the parameters that the model takes, by wire format.
+	Params map[translate.Format]translate.ParamSet
+	// Sampling says when temperature, top_p, penalties and logprobs among Params are taken.
+	Sampling       Condition
+	MaxTemperature float64
+	// TemperatureExcludesTopP is set where a call may have only one of the two.
+	TemperatureExcludesTopP bool
+
+	Reasoning Reasoning
+}
+
+// A Condition says when a model allows something.
+type Condition string
+
+// The conditions.
+const (
+	Always           Condition = "always"
+	Never            Condition = "never"
+	WithoutReasoning Condition = "without_reasoning"
+)
+
+// Holds reports whether c is met by a call that does or does not reason.
+func (c Condition) Holds(reasoning bool) bool {
+	return c == Always || c == WithoutReasoning && !reasoning
+}
+
+// ResponsesUse says which calls of a Chat model go to the Responses API.
+type ResponsesUse string
+
+// The uses of the Responses API. With the zero value there is none; a model that
+// has nothing else has Format Responses.
+const (
+	ResponsesForBuiltins ResponsesUse = "builtins"
+	// ResponsesForReasoningFunctions adds calls that have functions and reason.
+	ResponsesForReasoningFunctions ResponsesUse = "reasoning_functions"
+)
+
+// Reasoning describes how a model thinks. It is zero for one that does not.
+type Reasoning struct {
+	// Efforts are the values of reasoning_effort that the model takes, least first.
+	Efforts []string
+	// Default is the effort of a call that names none.
+	Default string
+	// Budgets maps an effort to thinking tokens, for a model that takes a budget
+	// and not a level (Claude 4.5, Gemini 2.5).
+	Budgets map[string]int
+	// MinBudget is the smallest budget; the output limit must be above it (Claude).
+	MinBudget int
+	// Signed is set where a function call in the current turn must carry a signature (Gemini 3).
+	Signed bool
+	// Bound is set where thinking is refused once what came before it has changed (Claude 5.5).
+	Bound bool
+}
+
+// A Tool is a built-in tool as one model has it.
+type Tool struct {
+	// Type is the provider's versioned name for it, such as web_search_20250305.
+	Type string
+	// Name is what the model calls it, where the provider fixes that and a function may not share it.
+	Name string
+	// Beta is a value for the anthropic-beta header that the tool needs, if any.
+	Beta     string
+	Settings []translate.ToolSetting
+	// Forcible is set where tool_choice may name it.
+	Forcible bool
+	// NotWithFormats and NotAtEfforts are what the provider refuses beside it.
+	NotWithFormats []translate.OutputKind
+	NotAtEfforts   []string
+
+	// Price is that of one unit of Billing.
+	Price   translate.USD
+	Billing Billing
+	// QueriesPerCall bounds how many billed queries one use can hold; at least 1.
+	QueriesPerCall int
+}
+
+// Billing is what a tool's price is for.
+type Billing string
+
+// The ways to bill a tool. With the zero value it costs only tokens.
+const (
+	PerUse     Billing = "use"
+	PerRequest Billing = "request" // once for a response that used it at all
+	PerQuery   Billing = "query"   // with no limit on their number
+)
+
+// Prices are in dollars per million tokens.
+type Prices struct {
+	Input, Output translate.USD
+}

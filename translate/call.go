@@ -1,0 +1,65 @@
+package translate
+
+import "toolgate/translate/span"
+
+// A Call is one request to one model, as the policy allows it. It has been
+// fitted to the model, so a wire format writes all of it. What a format still
+// cannot carry, inside a message or a tool, it names in [Notes].
+type Call struct {
+	Format Format
+	Stream bool
+
+	// Messages are ready to send: each function call is followed by its result,
+	// ids are valid at every provider and unique, and any State came from this
+	// very model. A Reasoning item without State is one that a client echoed.
+	Messages []Message
+
+	// Builtins are run by the provider. Their sites are in canonical form, with
+	// no wildcard, and at most one of the two lists is set.
+	Builtins []Builtin
+	// Functions have the names that the provider will see. Custom tools and
+	// namespaces remain only where Format has them. If Format has no
+	// allowed_tools, the tools were cut down instead.
+	Functions []*Function
+	Choice    ToolChoice
+	Output    ResponseFormat
+
+	// Params are those that the model takes in this Format. Without MaxTokens
+	// the model's own limit applies.
+	Params Params
+	// Extra are unknown keys that the policy admits. They are in this Format.
+	Extra []Field
+
+	// AutoCache asks the provider to cache the prompt without marks from the caller.
+	AutoCache bool
+	// Resume is the [Finish.Resume] of the answer that this call continues.
+	Resume span.Text
+}
+
+// A Field is a key that toolgate does not know, with its value.
+type Field struct {
+	Name  string
+	Value span.Raw
+}
+
+// Builtin returns the call's built-in tool of that kind, or nil.
+func (c *Call) Builtin(kind ToolKind) *Builtin { return FindBuiltin(c.Builtins, kind) }
+
+// FindBuiltin returns the tool of that kind among tools, or nil.
+func FindBuiltin(tools []Builtin, kind ToolKind) *Builtin {
+	for i := range tools {
+		if tools[i].Kind == kind {
+			return &tools[i]
+		}
+	}
+	return nil
+}
+
+// TotalUses returns the sum of the built-in tools' limits.
+func (c *Call) TotalUses() int {
+	total := 0
+	for i := range c.Builtins {
+		total += c.Builtins[i].MaxUses
+	}
+	return total
+}

@@ -1,0 +1,149 @@
+package translate
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+
+	"toolgate/translate/span"
+)
+
+// An Error is why a call failed, as the caller is told. Only Status, Code and
+// Details may be logged: Message can quote a provider, and so the prompt.
+type Error struct {
+	// Status is the HTTP status that makes OpenAI's SDKs do the right thing.
+	Status  int
+	Code    string
+	Param   string
+	Message string
+	Details *Details
+
+	RetryAfter time.Duration
+	// Final tells clients not to try again although Status invites it, as when a quota is spent.
+	Final bool
+	// FromProvider marks an error that a provider reported itself.
+	FromProvider bool
+	// StateRefused marks a provider's refusal of the [State] that was sent back to it.
+	StateRefused bool
+}
+
+// Details are the facts of a refusal, for programs.
+type Details struct {
+	Node   string `json:"node,omitempty"`
+	Reason string `json:"reason,omitempty"`
+	Tool   string `json:"tool,omitempty"`
+	Domain string `json:"domain,omitempty"`
+	Limit  int    `json:"limit,omitempty"`
+
+	*Shortfall
+}
+
+// A Shortfall says why a budget did not admit a call.
+type Shortfall struct {
+	Budget   string    `json:"budget"`
+	LimitUSD USD       `json:"limit_usd"`
+	Spent    USD       `json:"spent_usd"`
+	Held     USD       `json:"held_usd"`
+	Needed   USD       `json:"needed_usd"`
+	ResetsAt time.Time `json:"resets_at,omitzero"`
+	// Fits is the largest output limit with which the call would be admitted, if any would.
+	Fits int `json:"max_output_tokens,omitempty"`
+}
+
+// Error codes that more than one package gives or looks for.
+const (
+	CodeProviderError = "provider_error"
+	CodeContextLength = "context_length_exceeded"
+	CodeRateLimit     = "rate_limit_exceeded"
+	CodeQuota         = "insufficient_quota"
+	CodeModelNotFound = "model_not_found"
+	CodeInvalidKey    = "invalid_api_key"
+	CodeInvalidInput  = "invalid_request"
+	CodeRefused       = "invalid_flow_input"
+)
+
+// The reasons for a refusal by the policy.
+const (
+	ToolNotAllowed      = "tool_not_allowed"
+	MaxUsesExceeded     = "max_uses_exceeds_node"
+	DomainNotAllowed    = "domain_not_allowed"
+	FunctionsNotAllowed = "functions_not_allowed"
+	FormatNotAllowed    = "response_format_not_allowed"
+	NotSupported        = "not_supported_by_model"
+)
+
+func (e *Error) Error() string { return e.Message }
+
+// Errorf returns an error of toolgate's own.
+func Errorf(status int, code, format string, args ...any) *Error {
+	return &Error{Status: status, Code: code, Message: fmt.Sprintf(format, args...)}
+}
+
+// Invalid returns the 400 for a field of the request. problem completes a
+// sentence that starts with the field's path.
+func Invalid(path, problem string) *Error {
+	err := Errorf(http.StatusBadRequest, CodeInvalidInput, "%s %s.", cmp.Or(path, "The request body"), problem)
+	err.Param = strings.Clone(path)
+	return err
+}
+
+// Refuse returns the 422 for a request that breaks a rule. The policy fills in the node.
+func Refuse(param string, details Details, format string, args ...any) *Error {
+	err := Errorf(http.StatusUnprocessableEntity, CodeRefused, format, args...)
+	details.Tool, details.Domain = strings.Clone(details.Tool), strings.Clone(details.Domain)
+	err.Param, err.Details = strings.Clone(param), &details
+	return err
+}
+
+// ProviderError returns an error that a provider reported. native is its own
+// code, and code is OpenAI's for the same thing, or "" if none fits.
+func ProviderError(host Host, status int, code, native, message string) *Error {
+	err := Errorf(status, strings.Clone(cmp.Or(code, CodeProviderError)), "%s error (%s): %s", host.Label(), native, message)
+	err.FromProvider, err.Final = true, code == CodeQuota
+	return err
+}
+
+// Garbled returns the error for an answer that is not in the provider's format.
+func Garbled(host Host) *Error {
+	return Errorf(http.StatusBadGateway, "provider_answer_invalid", "%s sent an answer that could not be read.", host.Label())
+}
+
+// Truncated returns the error for an answer that stopped before its end.
+func Truncated(host Host) *Error {
+	return Errorf(http.StatusBadGateway, "provider_answer_truncated", "%s stopped sending before the answer was complete.", host.Label())
+}
+
+// Type returns OpenAI's error type for e.
+func (e *Error) Type() string {
+	switch {
+	case e.Status == http.StatusUnauthorized:
+		return "authentication_error"
+	case e.Status == http.StatusForbidden:
+		return "permission_error"
+	case e.Status == http.StatusPaymentRequired || e.Code == CodeQuota:
+		return "insufficient_quota"
+	case e.Status == http.StatusTooManyRequests:
+		return "rate_limit_error"
+	case e.Status >= http.StatusInternalServerError:
+		return "server_error"
+	default:
+		return "invalid_request_error"
+	}
+}
+
+// Write writes e under the key "error", as OpenAI's envelope has it.
+func (e *Error) Write(w *span.Writer) *span.Writer {
+	w.Object("error").String("message", e.Message).String("type", e.Type()).
+		TextOrNull("param", span.Quote(e.Param)).TextOrNull("code", span.Quote(e.Code))
+	e.Details.write(w)
+	return w.End()
+}
+
+func (d *Details) write(w *span.Writer) {
+	if d != nil {
+		encoded, _ := span.Encode(d) // plain fields cannot fail
+		w.Raw("details", span.Raw(encoded))
+	}
+}

@@ -1,0 +1,155 @@
+package translate
+
+import (
+	"slices"
+
+	"toolgate/translate/span"
+)
+
+// Role says who a message is from.
+type Role uint8
+
+// The roles.
+const (
+	System Role = iota
+	Developer
+	User
+	Assistant
+	Tool // the result of one function call
+)
+
+// String returns r as OpenAI spells it.
+func (r Role) String() string {
+	return [...]string{"system", "developer", "user", "assistant", "tool"}[r]
+}
+
+// Instructs reports whether r is System or Developer.
+func (r Role) Instructs() bool { return r <= Developer }
+
+// A Message is one turn of a conversation.
+type Message struct {
+	Role  Role
+	Items []Item
+	// Name is the participant's name. In a Tool message it is the function's,
+	// filled in by [Request.Link].
+	Name string
+	// CallID and Custom describe the call that a Tool message answers.
+	CallID string
+	Custom bool
+	// Issuer is who may be sent the State of this message's items.
+	Issuer Issuer
+	// Position is the message's place in the caller's list, for errors.
+	Position int
+}
+
+// ItemKind is the type of an [Item].
+type ItemKind uint8
+
+// The kinds of item.
+const (
+	Text         ItemKind = iota
+	Refusal               // Text is the model's reason
+	Reasoning             // Text is what may be shown of it, perhaps nothing
+	FunctionCall          // Text is the arguments, or a custom tool's input
+	Image
+	File
+	Audio
+	Opaque // a block that only its issuer understands, in State.Native
+)
+
+// An Item is one piece of a message or of an answer.
+type Item struct {
+	Kind ItemKind
+	// Custom marks the call of a custom tool, whose input is free text.
+	Custom bool
+	Text   span.Text
+	// ID, Name and Namespace identify a function call. The audio of an answer has an ID too.
+	ID, Name, Namespace string
+	// Phase is OpenAI's label of an assistant's text.
+	Phase Phase
+	Media *Media
+	Cache *CacheMark
+	State *State
+}
+
+// Phase tells a model's running commentary from its answer.
+type Phase string
+
+// The phases. Most text has none.
+const (
+	Commentary  Phase = "commentary"
+	FinalAnswer Phase = "final_answer"
+)
+
+// Media is the content of an Image, File or Audio item. It has Data, URL or FileID.
+type Media struct {
+	Type     string    // a media type in lower case; for a URL, a guess or ""
+	Data     span.Text // base64
+	URL      span.Text
+	FileID   span.Text // at OpenAI: an upload, or the audio of an earlier answer
+	Filename span.Text
+	Detail   string // OpenAI's hint for an image; "" for auto
+}
+
+// A CacheMark asks the provider to cache the prompt up to and including what bears it.
+type CacheMark struct {
+	// Breakpoint is set for OpenAI's prompt_cache_breakpoint, and not for Anthropic's cache_control.
+	Breakpoint bool
+	TTL        string // "" for the provider's default
+}
+
+// State is what a provider wants back with an item in a later round. A wire
+// format reads only what it wrote itself, or what a client echoed for it.
+type State struct {
+	// Signature is Anthropic's signature or redacted data, Gemini's thought
+	// signature, or OpenAI's encrypted content.
+	Signature span.Text `json:",omitempty"`
+	Redacted  bool      `json:",omitempty"`
+	// ID is the issuer's id of the item itself, such as rs_….
+	ID string `json:",omitempty"`
+	// Native is JSON in the issuer's format.
+	Native span.Raw `json:",omitempty"`
+}
+
+// An Issuer is the source of some [State].
+type Issuer struct {
+	Format Format
+	// Model is provider/model. State that a client echoed has none.
+	Model string
+}
+
+// Accepts reports whether state from issuer may be sent to i.
+func (i Issuer) Accepts(issuer Issuer) bool {
+	return issuer.Format == i.Format && (issuer.Model == "" || issuer.Model == i.Model)
+}
+
+// Has reports whether m has an item of the kind.
+func (m *Message) Has(kind ItemKind) bool {
+	return slices.ContainsFunc(m.Items, func(item Item) bool { return item.Kind == kind })
+}
+
+// Texts appends the text of m's Text items to dst, with separator between them.
+func (m *Message) Texts(dst []span.Text, separator span.Text) []span.Text {
+	first := len(dst)
+	for i := range m.Items {
+		if item := &m.Items[i]; item.Kind == Text {
+			if len(dst) > first {
+				dst = append(dst, separator)
+			}
+			dst = append(dst, item.Text)
+		}
+	}
+	return dst
+}
+
+// Arguments returns a call's arguments as a JSON object, for providers that take
+// nothing else. Text that is not an object is kept, as the value of one key.
+func (item *Item) Arguments() span.Raw {
+	if item.Text.Blank() {
+		return "{}"
+	}
+	if arguments, ok := span.Parse(item.Text.Unquote()); ok && arguments.Kind() == span.Object {
+		return arguments
+	}
+	return `{"invalid_arguments":` + item.Text.Raw() + `}`
+}

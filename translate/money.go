@@ -1,0 +1,73 @@
+package translate
+
+import (
+	"bytes"
+	"fmt"
+	"math/big"
+	"strconv"
+	"strings"
+
+	"toolgate/translate/span"
+)
+
+// USD is an amount of money, in billionths of a dollar.
+type USD int64
+
+// Dollar is one dollar.
+const Dollar USD = 1_000_000_000
+
+// ParseUSD reads an amount of dollars such as 25, 0.15 or $25, exactly.
+func ParseUSD(s string) (USD, error) {
+	digits := strings.TrimPrefix(strings.TrimSpace(s), "$")
+	_, notFloat := strconv.ParseFloat(digits, 64) // also keeps fractions and huge exponents from big.Rat
+	if notFloat != nil {
+		return 0, fmt.Errorf("%q is not an amount of dollars, such as 25 or 0.15", s)
+	}
+	amount, ok := new(big.Rat).SetString(digits)
+	if !ok || amount.Sign() < 0 {
+		return 0, fmt.Errorf("%q is not an amount of dollars from 0 up", s)
+	}
+	amount.Mul(amount, big.NewRat(int64(Dollar), 1))
+	if !amount.IsInt() || !amount.Num().IsInt64() {
+		return 0, fmt.Errorf("%q is too large, or has more than nine decimals", s)
+	}
+	return USD(amount.Num().Int64()), nil
+}
+
+// JSON returns u as an exact number of dollars.
+func (u USD) JSON() span.Raw {
+	b := make([]byte, 0, 24)
+	if u < 0 {
+		b, u = append(b, '-'), -u
+	}
+	b = strconv.AppendInt(b, int64(u/Dollar), 10)
+	if fraction := u % Dollar; fraction != 0 {
+		point := len(b)
+		b = bytes.TrimRight(strconv.AppendInt(b, int64(Dollar+fraction), 10), "0")
+		b[point] = '.' // in place of the leading 1, which kept the zeros
+	}
+	return span.Raw(b)
+}
+
+// String returns u for people, rounded up so that a ceiling is never understated:
+// to cents from a dollar on, and below that to three significant digits.
+func (u USD) String() string {
+	step := Dollar / 100
+	for step > 1 && u < 100*step {
+		step /= 10
+	}
+	whole, fraction, _ := strings.Cut(string(((u + step - 1) / step * step).JSON()), ".")
+	return "$" + whole + "." + fraction + "00"[min(len(fraction), 2):]
+}
+
+// Dollars returns u for a metric or a chart. It is not for arithmetic.
+func (u USD) Dollars() float64 { return float64(u) / float64(Dollar) }
+
+// MarshalJSON writes u in dollars.
+func (u USD) MarshalJSON() ([]byte, error) { return []byte(u.JSON()), nil }
+
+// UnmarshalJSON reads dollars.
+func (u *USD) UnmarshalJSON(data []byte) (err error) {
+	*u, err = ParseUSD(string(data))
+	return err
+}

@@ -1,0 +1,95 @@
+package span
+
+import (
+	"encoding/binary"
+	"math/bits"
+	"unsafe"
+)
+
+// sonic finds the end of a string without looking at its escapes, so a span
+// could carry `\q` or a raw newline into a provider's request. The checks here
+// close that gap. They look at 64 bytes at a time, because prompts full of code
+// have an escape every few bytes and a search for each costs four times as much.
+
+const (
+	block    = 64
+	eachByte = 0x0101010101010101
+	highBits = 0x80 * eachByte
+	lowBits  = 0x7f * eachByte
+)
+
+var simpleEscape = [256]bool{'"': true, '\\': true, '/': true, 'b': true, 'f': true, 'n': true, 'r': true, 't': true}
+
+// validText reports whether s may stand between the quotes of a JSON string,
+// given that its own quotes are escaped.
+func validText(s string) bool {
+	escapesValid, control := scan(s)
+	return escapesValid && !control
+}
+
+// validEscapes reports whether every backslash in s starts a valid escape.
+func validEscapes(s string) bool {
+	escapesValid, _ := scan(s)
+	return escapesValid
+}
+
+// scan checks s's escapes and, if they are valid, tells whether s has a control character.
+func scan(s string) (escapesValid, control bool) {
+	b := unsafe.Slice(unsafe.StringData(s), len(s))
+	var controls uint64
+	at := 0
+	for at+block < len(b) { // "<" leaves a byte after the block for an escape to end on
+		var backslashes uint64
+		words := (*[block]byte)(b[at:])
+		for i := 0; i < block; i += 16 {
+			low, high := binary.LittleEndian.Uint64(words[i:]), binary.LittleEndian.Uint64(words[i+8:])
+			controls |= belowSpace(low) | belowSpace(high)
+			backslashes = backslashes>>16 | backslashBits(low)<<48 | backslashBits(high)<<56
+		}
+		next := at + block
+		for backslashes != 0 {
+			first := backslashes & -backslashes
+			i := at + bits.TrailingZeros64(backslashes)
+			if !simpleEscape[b[i+1]] && !unicodeEscape(b[i+1:]) {
+				return false, false
+			}
+			backslashes &^= first | first<<1 // an escaped backslash starts nothing
+			next = max(next, i+2)
+		}
+		at = next
+	}
+	control = controls&highBits != 0
+	for ; at < len(b); at++ {
+		switch c := b[at]; {
+		case c < ' ':
+			control = true
+		case c == '\\':
+			at++
+			if at == len(b) || !simpleEscape[b[at]] && !unicodeEscape(b[at:]) {
+				return false, false
+			}
+		}
+	}
+	return true, control
+}
+
+// belowSpace has a byte's high bit set if and only if some byte of word is below 0x20.
+func belowSpace(word uint64) uint64 { return (word - ' '*eachByte) &^ word }
+
+// backslashBits has bit i set where byte i of word is a backslash.
+func backslashBits(word uint64) uint64 {
+	const gather = 0x0002040810204081 // moves the eight high bits into the top byte
+	x := word ^ '\\'*eachByte
+	return (^(x&lowBits + lowBits | x) & highBits) * gather >> 56
+}
+
+var hexDigit = func() (digits [256]bool) {
+	for _, c := range "0123456789abcdefABCDEF" {
+		digits[c] = true
+	}
+	return digits
+}()
+
+func unicodeEscape(b []byte) bool {
+	return len(b) >= len("u0000") && b[0] == 'u' && hexDigit[b[1]] && hexDigit[b[2]] && hexDigit[b[3]] && hexDigit[b[4]]
+}

@@ -1,0 +1,342 @@
+package span
+
+import (
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/bytedance/sonic/ast"
+	"github.com/bytedance/sonic/utf8"
+)
+
+// DefaultDepth is how deeply JSON may nest unless a limit is configured.
+const DefaultDepth = 128
+
+// A Reader walks a JSON document once, in order, and hands out its values as
+// spans. Requests are read this way, not decoded into structs, because the
+// policy must see what a struct decoder hides: unknown keys, their order, and
+// duplicates. sonic finds each value; the Reader steps over what lies between.
+//
+// The first fault sticks: later reads return zero values and loops end. The
+// body of a loop must read exactly one value.
+type Reader struct {
+	src      string
+	pos      int
+	maxDepth int
+	fault    *Fault
+
+	open []container
+	keys []string // of the open objects, to find duplicates
+	node ast.Node // here so that find does not allocate one
+}
+
+// A container is an object or list that the Reader is inside.
+type container struct {
+	closer   byte
+	count    int
+	key      string
+	firstKey int                 // where its keys start in Reader.keys
+	manyKeys map[string]struct{} // takes over from there, to keep time linear
+}
+
+// A Fault is what is wrong with a document, and where. It quotes keys, never values.
+type Fault struct {
+	Path    string // such as messages[2].content; "" for the whole document
+	Problem string // completes a sentence that starts with the path
+}
+
+func (f *Fault) Error() string {
+	if f.Path == "" {
+		return "the document " + f.Problem
+	}
+	return f.Path + " " + f.Problem
+}
+
+// Reset starts r on src, which may nest maxDepth deep.
+func (r *Reader) Reset(src string, maxDepth int) {
+	*r = Reader{src: src, maxDepth: maxDepth, open: r.open[:0], keys: r.keys[:0]}
+	if !utf8.ValidateString(src) {
+		r.Fail("is not UTF-8 text")
+	}
+}
+
+// Reader returns a Reader of r alone.
+func (r Raw) Reader() *Reader { return &Reader{src: string(r), maxDepth: len(r)} }
+
+// Fail records a fault at the value being read, unless there already is one.
+func (r *Reader) Fail(format string, args ...any) {
+	if r.fault == nil {
+		r.fault = &Fault{Path: r.Path(), Problem: fmt.Sprintf(format, args...)}
+		r.pos = len(r.src)
+	}
+}
+
+func (r *Reader) failSyntax(problem string) {
+	if r.fault != nil {
+		return
+	}
+	if r.pos >= len(r.src) {
+		problem = "it ends too early"
+	}
+	line := 1 + strings.Count(r.src[:r.pos], "\n")
+	column := r.pos - strings.LastIndexByte(r.src[:r.pos], '\n')
+	r.Fail("is not valid JSON: %s (line %d, column %d)", problem, line, column)
+}
+
+// Fault returns the first fault so far.
+func (r *Reader) Fault() *Fault { return r.fault }
+
+// End returns the first fault, counting anything after the document as one.
+func (r *Reader) End() *Fault {
+	if r.peek(); r.pos < len(r.src) {
+		r.failSyntax("more follows its end")
+	}
+	return r.fault
+}
+
+// Path names the value being read, such as messages[2].content.
+func (r *Reader) Path() string { return r.path(true) }
+
+// Pattern is Path without the positions, such as messages[].content.
+func (r *Reader) Pattern() string { return r.path(false) }
+
+func (r *Reader) path(positions bool) string {
+	const longest = 200
+	var path []byte
+	for _, c := range r.open {
+		switch {
+		case c.count == 0 || len(path) > longest:
+		case c.closer == '}':
+			path = fmt.Appendf(path, ".%.*s", longest, c.key)
+		case positions:
+			path = fmt.Appendf(path, "[%d]", c.count-1)
+		default:
+			path = append(path, "[]"...)
+		}
+	}
+	return strings.TrimPrefix(string(path), ".")
+}
+
+// Kind returns the type of the next value without reading it.
+func (r *Reader) Kind() Kind { return kindByFirstByte[r.peek()] }
+
+// Members reads an object and yields its keys. A key set to null counts as
+// absent, and a repeated one is a fault.
+func (r *Reader) Members() iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for more := r.enter(Object, '}'); more && r.nextMember(); {
+			more = yield(r.open[len(r.open)-1].key)
+		}
+	}
+}
+
+// AllMembers is like Members for JSON that is the caller's own, such as a
+// schema: it yields null and repeated keys too.
+func (r *Reader) AllMembers() iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for more := r.enter(Object, '}'); more && r.nextKey(); {
+			more = yield(r.open[len(r.open)-1].key)
+		}
+	}
+}
+
+// Elements reads a list and yields its positions.
+func (r *Reader) Elements() iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for more := r.enter(List, ']'); more && r.next(); {
+			more = yield(r.open[len(r.open)-1].count - 1)
+		}
+	}
+}
+
+// Text reads a string and leaves it escaped.
+func (r *Reader) Text() Text {
+	if !r.expect(String) {
+		return ""
+	}
+	return r.scalar().Text()
+}
+
+// Word reads a string and unescapes it.
+func (r *Reader) Word() string { return r.Text().Unquote() }
+
+// Bool reads true or false.
+func (r *Reader) Bool() bool { return r.expect(Bool) && r.scalar() == "true" }
+
+// Int reads a whole number.
+func (r *Reader) Int() int {
+	n, ok := r.Raw().Int()
+	if !ok {
+		r.Fail("must be a whole number")
+	}
+	return n
+}
+
+// Raw reads a value of any kind.
+func (r *Reader) Raw() Raw {
+	kind, start := r.Kind(), r.pos
+	switch kind {
+	case Object:
+		for r.enter(Object, '}'); r.nextKey(); {
+			r.Raw()
+		}
+	case List:
+		for r.enter(List, ']'); r.next(); {
+			r.Raw()
+		}
+	default:
+		return r.scalar()
+	}
+	if r.fault != nil {
+		return ""
+	}
+	return Raw(r.src[start:r.pos])
+}
+
+// Known reads the next value only if known says that these very bytes have been
+// read before, which spares checking them again.
+func (r *Reader) Known(known func(unchecked string) bool) bool {
+	r.peek()
+	value := r.find(false)
+	if value == "" || !known(value) {
+		return false
+	}
+	r.pos += len(value)
+	return true
+}
+
+// find returns the value at r.pos, or "" if none starts there.
+func (r *Reader) find(validate bool) string {
+	searcher := ast.NewSearcher(r.src[r.pos:])
+	searcher.ValidateJSON = validate
+	var err error
+	if r.node, err = searcher.GetByPath(); err != nil {
+		return ""
+	}
+	value, _ := r.node.Raw()
+	return value
+}
+
+func (r *Reader) scalar() Raw {
+	kind := r.Kind()
+	if kind == Absent {
+		r.failSyntax("a value is expected")
+		return ""
+	}
+	value := Raw(r.find(true))
+	switch {
+	case value == "":
+		r.failSyntax("a value is unfinished or misspelled")
+	case kind == String && (len(value) < len(`""`) || value[len(value)-1] != '"' || !validText(string(value.Text()))):
+		r.failSyntax("a string has a bad escape or an unescaped control character")
+	default:
+		r.pos += len(value)
+		return value
+	}
+	return ""
+}
+
+// peek moves to the next byte that is not white space and returns it, or 0 at the end.
+func (r *Reader) peek() byte {
+	for ; r.pos < len(r.src); r.pos++ {
+		if c := r.src[r.pos]; c > ' ' || c != ' ' && c != '\n' && c != '\r' && c != '\t' {
+			return c
+		}
+	}
+	return 0
+}
+
+func (r *Reader) expect(want Kind) bool {
+	got := r.Kind()
+	if got != want {
+		r.Raw() // broken JSON is the better explanation
+		r.Fail("must be %s, not %s", want, got)
+	}
+	return got == want
+}
+
+func (r *Reader) enter(kind Kind, closer byte) bool {
+	if !r.expect(kind) {
+		return false
+	}
+	if len(r.open) >= r.maxDepth {
+		r.open = r.open[:min(len(r.open), 1)]
+		r.Fail("is nested more than %d levels deep", r.maxDepth)
+		return false
+	}
+	r.pos++
+	r.open = append(r.open, container{closer: closer, firstKey: len(r.keys)})
+	return true
+}
+
+// next moves to the innermost container's next entry, or leaves the container.
+func (r *Reader) next() bool {
+	if r.fault != nil {
+		return false
+	}
+	c := &r.open[len(r.open)-1]
+	switch b := r.peek(); {
+	case b == c.closer:
+		r.pos++
+		r.keys, r.open = r.keys[:c.firstKey], r.open[:len(r.open)-1]
+		return false
+	case c.count == 0:
+	case b == ',':
+		r.pos++
+	default:
+		r.failSyntax(fmt.Sprintf("a comma or %c is expected", c.closer))
+		return false
+	}
+	c.count++
+	return true
+}
+
+func (r *Reader) nextKey() bool {
+	if !r.next() {
+		return false
+	}
+	if r.Kind() != String {
+		r.failSyntax("a key in double quotes is expected")
+		return false
+	}
+	r.open[len(r.open)-1].key = r.scalar().Text().Unquote()
+	if r.peek() != ':' {
+		r.failSyntax("a colon is expected")
+		return false
+	}
+	r.pos++
+	return true
+}
+
+func (r *Reader) nextMember() bool {
+	for r.nextKey() {
+		if r.repeated(&r.open[len(r.open)-1]) {
+			r.Fail("is given twice")
+			return false
+		}
+		if r.Kind() != Null {
+			return true
+		}
+		r.scalar()
+	}
+	return false
+}
+
+// repeated records c's current key and reports whether c had it before.
+func (r *Reader) repeated(c *container) bool {
+	const fewKeys = 32
+	if slices.Contains(r.keys[c.firstKey:], c.key) {
+		return true
+	}
+	if c.count <= fewKeys {
+		r.keys = append(r.keys, c.key)
+		return false
+	}
+	if c.manyKeys == nil {
+		c.manyKeys = make(map[string]struct{})
+	}
+	_, seen := c.manyKeys[c.key]
+	c.manyKeys[c.key] = struct{}{}
+	return seen
+}

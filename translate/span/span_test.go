@@ -1,0 +1,105 @@
+package span_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"toolgate/translate/span"
+)
+
+// agreesWithStandardLibrary holds Parse and Unquote to encoding/json.
+func agreesWithStandardLibrary(t *testing.T, doc string) {
+	t.Helper()
+	if strings.Count(doc, "[")+strings.Count(doc, "{") > span.DefaultDepth {
+		return
+	}
+	raw, ok := span.Parse(doc)
+	if want := json.Valid([]byte(doc)) && utf8.ValidString(doc); ok != want {
+		t.Fatalf("Parse(%q) accepts: %v, encoding/json: %v", doc, ok, want)
+	}
+	if ok && raw.Kind() == span.String {
+		var want string
+		if err := json.Unmarshal([]byte(doc), &want); err != nil || raw.Text().Unquote() != want {
+			t.Fatalf("%q unquotes to %q, want %q (%v)", doc, raw.Text().Unquote(), want, err)
+		}
+	}
+}
+
+func FuzzParse(f *testing.F) {
+	for _, doc := range []string{
+		`{"a":[1,-2.5e3,true,null,"x\n"]}`, `"\q"`, `"\u12G4"`, "\"a\nb\"", `"\ud83d\ude00"`, `"\ud83d"`, `"abc`, `"abc\"`,
+		`01`, `-`, `1.`, `1e`, `nul`, `truex`, `[1,]`, `{"a":1,}`, `{,}`, `[1 2]`, "\x00", "1\x00", "\"\xff\"", ` 1 `, ``,
+	} {
+		f.Add(doc)
+	}
+	f.Fuzz(agreesWithStandardLibrary)
+}
+
+func TestEscapesAreCheckedAtEveryOffset(t *testing.T) {
+	pieces := []string{"a", "word ", "é", `\\`, `\"`, `\n`, `\u00e9`, `\\\\`, `\ud83d\ude00`}
+	faults := []string{`\q`, `\u12G4`, "\n", "\x1f", `\`, `\u12`, `"`}
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 20_000 {
+		var doc strings.Builder
+		for range random.IntN(120) {
+			if random.IntN(150) == 0 {
+				doc.WriteString(faults[random.IntN(len(faults))])
+			}
+			doc.WriteString(pieces[random.IntN(len(pieces))])
+		}
+		agreesWithStandardLibrary(t, `"`+doc.String()+`"`)
+	}
+}
+
+func TestReaderNamesTheFault(t *testing.T) {
+	var manyKeys strings.Builder
+	for i := range 100 {
+		fmt.Fprintf(&manyKeys, `"k%d":[],`, i)
+	}
+	for doc, want := range map[string]string{
+		`{"a":["x",1]}`:                      "a[1] must be a string, not a number",
+		`{"a":[],"\u0061":[]}`:               "a is given twice",
+		`{"a":null,"a":[]}`:                  "a is given twice",
+		`{` + manyKeys.String() + `"k70":1}`: "k70 is given twice",
+		"{\"a\":[\n\"x\" \"y\"]}":            "a[0] is not valid JSON: a comma or ] is expected (line 2, column 5)",
+		`{"a":["x"`:                          "a[0] is not valid JSON: it ends too early (line 1, column 10)",
+		`{"a":[[[[[]]]]]}`:                   "a is nested more than 4 levels deep",
+		`{} {}`:                              "the document is not valid JSON: more follows its end (line 1, column 4)",
+		"{\"a\":[\"\xe9\"]}":                 "the document is not UTF-8 text",
+	} {
+		var r span.Reader
+		r.Reset(doc, 4)
+		for range r.Members() {
+			for range r.Elements() {
+				r.Text()
+			}
+		}
+		if fault := r.End(); fault == nil || fault.Error() != want {
+			t.Errorf("%.40s: got %v, want %s", doc, fault, want)
+		}
+	}
+}
+
+func TestWriterPlacesCommasAndEscapes(t *testing.T) {
+	var w span.Writer
+	w.Object("").Text("a", "x", `\n`).List("b").Int("", 1).Object("").End().Null("").End()
+	w.Raw("absent", "").OptString("empty", "").Key(`"`).String("", "\x01\xff").Key("").Bool("", true).End()
+	if want := "{\"a\":\"x\\n\",\"b\":[1,{},null],\"\\\"\":\"\\u0001\uFFFD\",\"\":true}"; string(w.Bytes()) != want {
+		t.Errorf("got %s, want %s", w.Bytes(), want)
+	}
+}
+
+func TestDecodeRefusesWhatCouldNotBeSpliced(t *testing.T) {
+	long := strings.Repeat("x", 200)
+	for _, value := range []string{`"` + long + `\q"`, "\"" + long + "\n\""} {
+		var text struct{ V span.Text }
+		var raw struct{ V span.Raw }
+		if doc := []byte(`{"V":` + value + `}`); span.Decode(doc, &text) == nil || span.Decode(doc, &raw) == nil {
+			t.Errorf("accepted %q", value[len(long):])
+		}
+	}
+}

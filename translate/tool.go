@@ -1,0 +1,170 @@
+package translate
+
+import (
+	"strings"
+
+	"toolgate/translate/span"
+)
+
+// ToolKind is the type of a built-in tool.
+type ToolKind string
+
+// The built-in tools. The last three exist only in the proxy.
+const (
+	WebSearch       ToolKind = "web_search"
+	WebFetch        ToolKind = "web_fetch"
+	CodeExecution   ToolKind = "code_execution"
+	GetTime         ToolKind = "get_time"
+	ImageGeneration ToolKind = "image_generation"
+	ImageEdit       ToolKind = "image_edit"
+)
+
+// ToolKinds lists every built-in tool.
+var ToolKinds = []ToolKind{WebSearch, WebFetch, CodeExecution, GetTime, ImageGeneration, ImageEdit}
+
+// Runner says who runs a built-in tool.
+type Runner string
+
+// The runners. The policy resolves RunAuto to one of the others.
+const (
+	RunProvider Runner = "provider"
+	RunProxy    Runner = "proxy"
+	RunAuto     Runner = "auto"
+)
+
+// A Builtin is a tool that the provider or the proxy runs. A zero setting is not given.
+type Builtin struct {
+	Kind             ToolKind
+	Run              Runner
+	MaxUses          int
+	MaxContentTokens int
+	Allowed, Blocked []string
+	Location         *Location
+	ContextSize      string // one of ContextSizes
+	Offline          bool   // OpenAI's external_web_access: false
+	Cache            *CacheMark
+}
+
+// ContextSizes are the values of search_context_size, smallest first.
+var ContextSizes = []string{"low", "medium", "high"}
+
+// ToolSetting names a setting of a built-in tool.
+type ToolSetting string
+
+// The tool settings, spelled as in a request.
+const (
+	SettingMaxUses          ToolSetting = "max_uses"
+	SettingMaxContentTokens ToolSetting = "max_content_tokens"
+	SettingAllowed          ToolSetting = "allowed_domains"
+	SettingBlocked          ToolSetting = "blocked_domains"
+	SettingLocation         ToolSetting = "user_location"
+	SettingContextSize      ToolSetting = "search_context_size"
+	SettingOffline          ToolSetting = "external_web_access"
+)
+
+// Location is roughly where the user is.
+type Location struct {
+	Country, Region, City, Timezone string
+}
+
+// WriteFields writes the fields that l has, under the names that all providers share.
+func (l *Location) WriteFields(w *span.Writer) *span.Writer {
+	if l == nil {
+		return w
+	}
+	return w.OptString("country", l.Country).OptString("region", l.Region).
+		OptString("city", l.City).OptString("timezone", l.Timezone)
+}
+
+// A Function is a tool that the caller runs. Calls share Functions, so one
+// owns its memory and never changes.
+type Function struct {
+	Name        string
+	Description span.Text
+	// Parameters is a schema of type object. It is nil only for a custom tool.
+	Parameters *Schema
+	Strict     bool
+	// Custom marks a tool whose input is free text, perhaps held to a Grammar.
+	Custom    bool
+	Grammar   *Grammar
+	Namespace *Namespace
+	Cache     *CacheMark
+}
+
+// A Grammar constrains the input of a custom tool.
+type Grammar struct {
+	Syntax, Definition span.Text
+}
+
+// A Namespace groups functions under one name. Its functions are neighbours in
+// a list and point to the same Namespace.
+type Namespace struct {
+	Name        string
+	Description span.Text
+}
+
+// NoParameters is the schema of a function that takes no arguments.
+var NoParameters = &Schema{JSON: `{"type":"object","properties":{}}`}
+
+// ValidName reports whether name suits a function or a response format.
+func ValidName(name string) bool { return len(name) <= 64 && isIdentifier(name) }
+
+func isIdentifier(s string) bool {
+	return s != "" && strings.IndexFunc(s, func(c rune) bool {
+		return (c < 'a' || c > 'z') && (c < 'A' || c > 'Z') && (c < '0' || c > '9') && c != '_' && c != '-'
+	}) < 0
+}
+
+// ChoiceMode says whether the model may, must or must not call a tool.
+type ChoiceMode string
+
+// The modes of a [ToolChoice]. The zero mode is not given, which means auto.
+const (
+	ChooseAuto     ChoiceMode = "auto"
+	ChooseRequired ChoiceMode = "required"
+	ChooseNone     ChoiceMode = "none"
+)
+
+// ToolChoice steers the model's use of tools. One tool by name is
+// ChooseRequired with one entry in Only; any other Only is allowed_tools.
+type ToolChoice struct {
+	Mode ChoiceMode
+	Only []ToolRef
+}
+
+// A ToolRef points to a built-in tool by Kind, or to a function by Name.
+type ToolRef struct {
+	Kind   ToolKind
+	Name   string
+	Custom bool
+}
+
+// Named returns the one tool that c forces, if that is what it does.
+func (c ToolChoice) Named() (ToolRef, bool) {
+	if c.Mode != ChooseRequired || len(c.Only) != 1 {
+		return ToolRef{}, false
+	}
+	return c.Only[0], true
+}
+
+// OutputKind is the type of a response format.
+type OutputKind string
+
+// The response formats. The zero kind is not given, which means text.
+const (
+	OutputText       OutputKind = "text"
+	OutputJSONObject OutputKind = "json_object"
+	OutputJSONSchema OutputKind = "json_schema"
+)
+
+// ResponseFormat is the shape that the answer must have.
+type ResponseFormat struct {
+	Kind        OutputKind
+	Name        string
+	Description span.Text
+	Schema      *Schema
+	Strict      bool
+}
+
+// JSON reports whether f asks for anything but text.
+func (f ResponseFormat) JSON() bool { return f.Kind == OutputJSONObject || f.Kind == OutputJSONSchema }

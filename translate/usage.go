@@ -1,0 +1,45 @@
+package translate
+
+// Usage counts what a response consumed. Input and Output are totals; the
+// token counts after each are parts of it.
+type Usage struct {
+	Input        int
+	CacheRead    int
+	CacheWrite   int // at any lifetime
+	CacheWrite1h int // the part of CacheWrite that is kept for an hour
+	ToolInput    int // the results of built-in tools, where counted apart (Gemini)
+	AudioInput   int
+
+	Output             int
+	Reasoning          int
+	AudioOutput        int
+	AcceptedPrediction int
+	RejectedPrediction int
+
+	// Searches are the billed ones: requests at Anthropic and OpenAI, distinct queries at Gemini.
+	Searches int
+	Fetches  int
+
+	// ServiceTier is the one that the provider says it used, in OpenAI's words.
+	ServiceTier string
+}
+
+// Add counts more in u.
+func (u *Usage) Add(more Usage) {
+	u.Input += more.Input
+	u.CacheRead += more.CacheRead
+	u.CacheWrite += more.CacheWrite
+	u.CacheWrite1h += more.CacheWrite1h
+	u.ToolInput += more.ToolInput
+	u.AudioInput += more.AudioInput
+	u.Output += more.Output
+	u.Reasoning += more.Reasoning
+	u.AudioOutput += more.AudioOutput
+	u.AcceptedPrediction += more.AcceptedPrediction
+	u.RejectedPrediction += more.RejectedPrediction
+	u.Searches += more.Searches
+	u.Fetches += more.Fetches
+	if more.ServiceTier != "" {
+		u.ServiceTier = more.ServiceTier
+	}
+}
