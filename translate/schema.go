@@ -1,8 +1,47 @@
 package translate
 
-import "toolgate/translate/span"
+import (
+	"sync/atomic"
 
-// A Schema is a JSON Schema, as the caller wrote it.
+	"toolgate/translate/span"
+)
+
+// A Schema is a JSON Schema, as the caller wrote it. Calls may share one, so
+// JSON never changes.
 type Schema struct {
 	JSON span.Raw
+
+	fittings [dialectCount]atomic.Pointer[fitting]
+}
+
+// A Dialect is the part of JSON Schema that a provider takes in some place.
+type Dialect uint8
+
+// The dialects.
+const (
+	AnthropicStrict Dialect = iota // strict functions and response formats
+	OpenAIStrict                   // likewise
+	GeminiOutput                   // responseJsonSchema
+	AnthropicInput                 // any other function: only the root is restricted
+	dialectCount
+)
+
+// A fitting is a schema in one dialect.
+type fitting struct {
+	json     span.Raw
+	adjusted bool
+}
+
+// Fit returns s in the dialect. Keywords that the dialect lacks move into the
+// description beside them, keys keep their order, references are never expanded,
+// and a schema that needs nothing comes back byte for byte. adjusted reports
+// that a keyword moved or the meaning changed, which [WarnSchemaAdjusted] tells
+// the caller. Fit is safe for concurrent use, and remembers its result.
+func (s *Schema) Fit(d Dialect) (fitted span.Raw, adjusted bool) {
+	f := s.fittings[d].Load()
+	if f == nil {
+		f = fit(s.JSON, d)
+		s.fittings[d].Store(f) // whoever races with us stores the same
+	}
+	return f.json, f.adjusted
 }

@@ -1,0 +1,168 @@
+package translate
+
+import (
+	"slices"
+	"strings"
+
+	"toolgate/translate/span"
+)
+
+// A fitter edits one schema into a dialect.
+type fitter struct {
+	dialect Dialect
+	// changed is set by an edit that keeps the meaning, and adjusted by any other.
+	changed, adjusted bool
+}
+
+func fit(schema span.Raw, d Dialect) *fitting {
+	root, f := readNode(schema.Reader(), ""), fitter{dialect: d}
+	if d == AnthropicInput {
+		f.fitInputRoot(root)
+	} else {
+		f.fit(root)
+	}
+	if f.changed || f.adjusted {
+		schema = root.json()
+	}
+	return &fitting{json: schema, adjusted: f.adjusted}
+}
+
+func (f *fitter) fitInputRoot(root *node) {
+	f.describe(root, func(keyword *node) bool {
+		return keyword.key == "oneOf" || keyword.key == "anyOf" || keyword.key == "allOf"
+	})
+	f.ensure(root, scalarNode("type", `"object"`))
+}
+
+func (f *fitter) fit(schema *node) {
+	if schema.kind != span.Object {
+		return
+	}
+	f.respell(schema)
+	f.describe(schema, func(keyword *node) bool { return !f.dialect.takes(keyword) })
+	f.isolateReference(schema)
+	for _, keyword := range schema.children {
+		for _, subschema := range keyword.subschemas() {
+			f.fit(subschema)
+		}
+	}
+	if f.dialect == GeminiOutput || !schema.hasType("object") && schema.member("properties") == nil {
+		return
+	}
+	f.ensure(schema, scalarNode("type", `"object"`))
+	properties := f.ensure(schema, objectNode("properties"))
+	if f.dialect == OpenAIStrict {
+		f.requireAll(schema, properties)
+	}
+	f.ensure(schema, scalarNode("additionalProperties", "false"))
+}
+
+// ensure adds the keyword unless the schema has it, and returns the one that it then has.
+func (f *fitter) ensure(schema, keyword *node) *node {
+	if present := schema.member(keyword.key); present != nil {
+		return present
+	}
+	schema.children, f.changed = append(schema.children, keyword), true
+	return keyword
+}
+
+// respell replaces keywords by ones of the dialect that say the same, or nearly.
+func (f *fitter) respell(schema *node) {
+	if oneOf := schema.member("oneOf"); oneOf != nil && schema.member("anyOf") == nil {
+		oneOf.key, f.adjusted = "anyOf", true
+	}
+	if allOf := schema.member("allOf"); allOf != nil && len(allOf.children) == 1 && !f.dialect.takes(allOf) && schema.member("anyOf") == nil {
+		allOf.key, f.changed = "anyOf", true
+	}
+	constant := schema.member("const")
+	if constant == nil || f.dialect.takes(constant) || schema.member("enum") != nil {
+		return
+	}
+	if constant.kind == span.String || constant.kind == span.Number { // Gemini's enum holds nothing else
+		*constant, f.changed = *listNode("enum", scalarNode("", constant.scalar)), true
+	}
+}
+
+// describe moves the refused keywords into the schema's description, where the model still reads them.
+func (f *fitter) describe(schema *node, refused func(keyword *node) bool) {
+	moved := objectNode("")
+	schema.children = slices.DeleteFunc(schema.children, func(keyword *node) bool {
+		if !refused(keyword) {
+			return false
+		}
+		moved.children = append(moved.children, keyword)
+		return true
+	})
+	if len(moved.children) == 0 {
+		return
+	}
+	description := f.ensure(schema, scalarNode("description", `""`))
+	text := description.scalar.Text()
+	if text != "" {
+		text += `\n\n`
+	}
+	*description, f.adjusted = *scalarNode("description", (text + span.Quote(string(moved.json()))).Raw()), true
+}
+
+// isolateReference gives a $ref a schema of its own, as no dialect lets it have siblings.
+func (f *fitter) isolateReference(schema *node) {
+	reference := schema.member("$ref")
+	if reference == nil || schema.member("anyOf") != nil {
+		return
+	}
+	if slices.ContainsFunc(schema.children, func(keyword *node) bool {
+		return !strings.HasPrefix(keyword.key, "$") && keyword.key != "definitions"
+	}) {
+		*reference, f.changed = *listNode("anyOf", objectNode("", scalarNode("$ref", reference.scalar))), true
+	}
+}
+
+// requireAll makes each optional property a required one that may be null.
+func (f *fitter) requireAll(schema, properties *node) {
+	required := requiredNames(schema)
+	var added []*node
+	for _, property := range properties.children {
+		if !required[property.key] {
+			required[property.key] = true
+			added = append(added, scalarNode("", span.Quote(property.key).Raw()))
+			allowNull(property)
+		}
+	}
+	if added != nil {
+		names := f.ensure(schema, listNode("required"))
+		*names, f.adjusted = *listNode("required", append(names.children, added...)...), true
+	}
+}
+
+func requiredNames(schema *node) map[string]bool {
+	names := make(map[string]bool)
+	if required := schema.member("required"); required != nil {
+		for _, name := range required.children {
+			names[name.word()] = true
+		}
+	}
+	return names
+}
+
+func allowNull(schema *node) {
+	types, anyOf, enum := schema.member("type"), schema.member("anyOf"), schema.member("enum")
+	null := objectNode("", scalarNode("type", `"null"`))
+	switch {
+	case schema.member("const") != nil || (types == nil) == (anyOf == nil):
+		original := *schema
+		*schema = *objectNode(schema.key, listNode("anyOf", &original, null))
+		return
+	case anyOf != nil:
+		if !slices.ContainsFunc(anyOf.children, func(option *node) bool { return option.hasType("null") }) {
+			anyOf.children = append(anyOf.children, null)
+		}
+	case schema.hasType("null"):
+	case types.kind == span.List:
+		types.children = append(types.children, scalarNode("", `"null"`))
+	default:
+		*types = *listNode("type", scalarNode("", types.scalar), scalarNode("", `"null"`))
+	}
+	if enum != nil && enum.kind == span.List && !slices.ContainsFunc(enum.children, func(value *node) bool { return value.kind == span.Null }) {
+		enum.children = append(enum.children, scalarNode("", "null"))
+	}
+}

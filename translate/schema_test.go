@@ -1,0 +1,85 @@
+package translate_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"sync"
+	"testing"
+
+	"toolgate/translate"
+	"toolgate/translate/span"
+)
+
+func TestSchemaFit(t *testing.T) {
+	const anthropic, openai, gemini, input = translate.AnthropicStrict, translate.OpenAIStrict, translate.GeminiOutput, translate.AnthropicInput
+	for _, c := range []struct {
+		name     string
+		dialect  translate.Dialect
+		in, want span.Raw // no want: the same bytes
+		adjusted bool
+	}{
+		{"nothing to do", anthropic, `{ "type": "object", "properties": {"\u0061": {"type": "string"}}, "additionalProperties": false }`, "", false},
+		{"objects are closed, in order", anthropic, `{"type":"object","properties":{"why":{"type":"string"},"answer":{"type":"array","items":{"type":"object"}}}}`,
+			`{"type":"object","properties":{"why":{"type":"string"},"answer":{"type":"array","items":{"type":"object","properties":{},"additionalProperties":false}}},"additionalProperties":false}`, false},
+		{"limits move", anthropic, `{"minimum":1,"description":"Age.","type":"integer","maximum":9}`, `{"description":"Age.\n\n{\"minimum\":1,\"maximum\":9}","type":"integer"}`, true},
+		{"a map", anthropic, `{"type":"object","additionalProperties":{"type":"string"}}`,
+			`{"type":"object","description":"{\"additionalProperties\":{\"type\":\"string\"}}","properties":{},"additionalProperties":false}`, true},
+		{"names and values are not keywords", anthropic, `{"type":"object","properties":{"minimum":{"const":{"oneOf":1}},"":{"enum":[{"type":"object"}]}},"additionalProperties":false}`, "", false},
+		{"one item at least", anthropic, `{"type":"array","minItems":1}`, "", false},
+		{"two items at least", anthropic, `{"type":"array","minItems":2}`, `{"type":"array","description":"{\"minItems\":2}"}`, true},
+		{"lookahead", openai, `{"pattern":"(?!a)"}`, `{"description":"{\"pattern\":\"(?!a)\"}"}`, true},
+		{"an escaped bracket", anthropic, `{"pattern":"\\(?!\\\\b"}`, "", false},
+		{"a word boundary", anthropic, `{"pattern":"\\b"}`, `{"description":"{\"pattern\":\"\\\\b\"}"}`, true},
+		{"an unknown format", openai, `{"type":"string","format":"uri"}`, `{"type":"string","description":"{\"format\":\"uri\"}"}`, true},
+		{"oneOf", anthropic, `{"oneOf":[{"type":"string"},{"type":"null"}]}`, `{"anyOf":[{"type":"string"},{"type":"null"}]}`, true},
+		{"oneOf beside anyOf", openai, `{"anyOf":[true],"oneOf":[false]}`, `{"anyOf":[true],"description":"{\"oneOf\":[false]}"}`, true},
+		{"allOf of one", anthropic, `{"allOf":[{"$ref":"#/$defs/a"}]}`, `{"anyOf":[{"$ref":"#/$defs/a"}]}`, false},
+		{"a described reference", gemini, `{"$ref":"#/$defs/a","description":"A."}`, `{"anyOf":[{"$ref":"#/$defs/a"}],"description":"A."}`, false},
+		{"a recursive reference", gemini, `{"$ref":"#/$defs/a","$defs":{"a":{"items":{"$ref":"#/$defs/a"}}}}`, "", false},
+		{"const", gemini, `{"type":"object","properties":{"const":{"const":"a"}}}`, `{"type":"object","properties":{"const":{"enum":["a"]}}}`, false},
+		{"const of another type", gemini, `{"type":"boolean","const":true}`, `{"type":"boolean","description":"{\"const\":true}"}`, true},
+		{"optional properties", openai,
+			`{"type":"object","properties":{"a":{"type":"string","enum":["x"]},"b":{"type":"number"},"c":{"$ref":"#"},"d":{"anyOf":[{"type":"string"}]},"e":{"type":["string","null"]}},"required":["b"]}`,
+			`{"type":"object","properties":{"a":{"type":["string","null"],"enum":["x",null]},"b":{"type":"number"},"c":{"anyOf":[{"$ref":"#"},{"type":"null"}]},"d":{"anyOf":[{"type":"string"},{"type":"null"}]},"e":{"type":["string","null"]}},"required":["b","a","c","d","e"],"additionalProperties":false}`, true},
+		{"only the root of an input", input, `{"type":"object","properties":{"a":{"oneOf":[],"minimum":1}}}`, "", false},
+		{"a union at the root of an input", input, `{"anyOf":[{"required":["a"]}]}`, `{"description":"{\"anyOf\":[{\"required\":[\"a\"]}]}","type":"object"}`, true},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			if c.want == "" {
+				c.want = c.in
+			}
+			schema := &translate.Schema{JSON: c.in}
+			var callers sync.WaitGroup
+			for range 3 {
+				callers.Go(func() {
+					if got, adjusted := schema.Fit(c.dialect); got != c.want || adjusted != c.adjusted {
+						t.Errorf("got  %s, %t\nwant %s, %t", got, adjusted, c.want, c.adjusted)
+					}
+				})
+			}
+			callers.Wait()
+			if again, _ := (&translate.Schema{JSON: c.want}).Fit(c.dialect); again != c.want {
+				t.Errorf("fitted twice: %s", again)
+			}
+		})
+	}
+}
+
+func TestSchemaFitStaysSmall(t *testing.T) {
+	var doubling strings.Builder
+	for i := range 60 {
+		fmt.Fprintf(&doubling, `"d%d":{"type":"object","properties":{"a":{"$ref":"#/$defs/d%d"},"b":{"$ref":"#/$defs/d%[2]d"}}},`, i, i+1)
+	}
+	for _, in := range []string{
+		`{"$defs":{` + doubling.String() + `"d60":{"type":"string"}},"$ref":"#/$defs/d0"}`,
+		strings.Repeat(`{"oneOf":[`, 300) + `{}` + strings.Repeat(`]}`, 300),
+		strings.Repeat(`{"not":`, 300) + `{}` + strings.Repeat(`}`, 300),
+	} {
+		for _, d := range []translate.Dialect{translate.AnthropicStrict, translate.OpenAIStrict, translate.GeminiOutput, translate.AnthropicInput} {
+			if got, _ := (&translate.Schema{JSON: span.Raw(in)}).Fit(d); !json.Valid([]byte(got)) || len(got) > 3*len(in) {
+				t.Errorf("dialect %d: %d bytes became %d: %.200s", d, len(in), len(got), got)
+			}
+		}
+	}
+}

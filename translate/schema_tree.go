@@ -1,0 +1,99 @@
+package translate
+
+import (
+	"slices"
+
+	"toolgate/translate/span"
+)
+
+// A node is a JSON value that can be edited without losing the order of its keys.
+type node struct {
+	key      string // in an object
+	kind     span.Kind
+	scalar   span.Raw
+	children []*node
+}
+
+func readNode(r *span.Reader, key string) *node {
+	n := &node{key: key, kind: r.Kind()}
+	switch n.kind {
+	case span.Object:
+		for key := range r.AllMembers() {
+			n.children = append(n.children, readNode(r, key))
+		}
+	case span.List:
+		for range r.Elements() {
+			n.children = append(n.children, readNode(r, ""))
+		}
+	default:
+		n.scalar = r.Raw()
+	}
+	return n
+}
+
+func scalarNode(key string, value span.Raw) *node {
+	return &node{key: key, kind: value.Kind(), scalar: value}
+}
+
+func listNode(key string, elements ...*node) *node {
+	return &node{key: key, kind: span.List, children: elements}
+}
+
+func objectNode(key string, members ...*node) *node {
+	return &node{key: key, kind: span.Object, children: members}
+}
+
+// member returns n's member with that key, or nil.
+func (n *node) member(key string) *node {
+	if i := slices.IndexFunc(n.children, func(m *node) bool { return m.key == key }); i >= 0 {
+		return n.children[i]
+	}
+	return nil
+}
+
+// word returns the string that n is, or "".
+func (n *node) word() string { return n.scalar.Text().Unquote() }
+
+// hasType reports whether the schema n names the type, alone or among others.
+func (n *node) hasType(name string) bool {
+	types := n.member("type")
+	return types != nil && (types.word() == name || slices.ContainsFunc(types.children, func(t *node) bool { return t.word() == name }))
+}
+
+// subschemas returns the schemas that the keyword n holds, if it is one that some dialect keeps.
+func (n *node) subschemas() []*node {
+	switch n.key {
+	case "properties", "$defs", "definitions", "anyOf", "oneOf", "allOf", "prefixItems":
+		return n.children
+	case "items", "additionalProperties":
+		return []*node{n}
+	default:
+		return nil
+	}
+}
+
+// write places its own brackets, as a schema may nest deeper than a Writer counts.
+func (n *node) write(w *span.Writer) {
+	switch n.kind {
+	case span.Object:
+		w.Raw("", "{")
+		for _, member := range n.children {
+			member.write(w.Key(member.key))
+		}
+		w.Literal("}")
+	case span.List:
+		w.Raw("", "[")
+		for _, element := range n.children {
+			element.write(w)
+		}
+		w.Literal("]")
+	default:
+		w.Raw("", n.scalar)
+	}
+}
+
+func (n *node) json() span.Raw {
+	var w span.Writer
+	n.write(&w)
+	return w.Value()
+}
