@@ -6,63 +6,73 @@ import "toolgate/translate"
 // between calls and never change.
 type Model struct {
 	// ID is provider/name, as the configuration spells it.
-	ID string
+	ID string `json:"id"`
 	// Provider is the provider's name in the configuration, and Host its type.
-	Provider string
-	Host     translate.Host
+	Provider string         `json:"provider"`
+	Host     translate.Host `json:"host"`
 	// Name is what the provider calls the model.
-	Name string
+	Name string `json:"name"`
 	// Known is false for a model that neither the catalog nor the configuration
 	// describes. Such a model has the abilities of its family and no prices.
-	Known bool
+	Known bool `json:"known"`
+	// Embedding marks a model that holds no conversation, listed for its price.
+	Embedding bool `json:"embedding"`
 
 	// Format is the wire format of an ordinary call.
-	Format translate.Format
+	Format translate.Format `json:"format"`
 	// Responses says when a Chat model is called through the Responses API instead.
-	Responses ResponsesUse
+	Responses ResponsesUse `json:"responses"`
 
-	ContextWindow   int // 0 if unknown
-	MaxOutputTokens int // 0 if unknown
+	ContextWindow   int `json:"context_window"`    // 0 if unknown
+	MaxOutputTokens int `json:"max_output_tokens"` // 0 if unknown
 	// OutputLimitRequired is set where a call must state its output limit, because
 	// the provider demands one or has no dependable one of its own.
-	OutputLimitRequired bool
+	OutputLimitRequired bool `json:"output_limit_required"`
 	// OutputPerResponse and OutputPerStream are the most tokens that one response
 	// holds before it asks to be continued; 0 where there is no such limit.
-	OutputPerResponse, OutputPerStream int
+	OutputPerResponse int `json:"output_per_response"`
+	OutputPerStream   int `json:"output_per_stream"`
 
-	Prices *Prices // nil if unknown
+	// ImageTokens is the most input that one image counts as; 0 if unknown.
+	ImageTokens int `json:"image_tokens"`
 
-	Functions bool
+	Prices *Prices `json:"prices"` // nil if unknown
+
+	Functions bool `json:"functions"`
 	// Vision, PDF and Audio are kinds of input; Speech is audio output.
-	Vision, PDF, Audio, Speech bool
+	Vision bool `json:"vision"`
+	PDF    bool `json:"pdf"`
+	Audio  bool `json:"audio"`
+	Speech bool `json:"speech"`
 	// MediaURLs is set where media may be given by URL.
-	MediaURLs bool
+	MediaURLs bool `json:"media_urls"`
 	// Prefill says when the conversation may end with an assistant message.
-	Prefill Condition
+	Prefill Condition `json:"prefill"`
 	// LateSystem is set where a system message may stand after the first turn.
-	LateSystem bool
+	LateSystem bool `json:"late_system"`
 
-	ResponseFormats []translate.OutputKind // beside text
-	Tools           map[translate.ToolKind]*Tool
+	ResponseFormats []translate.OutputKind       `json:"response_formats"` // beside text
+	Tools           map[translate.ToolKind]*Tool `json:"tools"`
 	// AlwaysSearches marks a model that searches the web whether asked to or not.
-	AlwaysSearches bool
+	AlwaysSearches bool `json:"always_searches"`
 	// ImageTools are the proxy's image tools that this model may use, with the price of an image.
-	ImageTools map[translate.ToolKind]translate.USD
+	ImageTools map[translate.ToolKind]translate.USD `json:"image_tools"`
 
 	// ForcedTool says when tool_choice may be required or name a tool.
-	ForcedTool Condition
+	ForcedTool Condition `json:"forced_tool"`
 	// BuiltinsWithFunctions and FormatWithTools are set where one call may have both.
-	BuiltinsWithFunctions, FormatWithTools bool
+	BuiltinsWithFunctions bool `json:"builtins_with_functions"`
+	FormatWithTools       bool `json:"format_with_tools"`
 
 	// Params are the parameters that the model takes, by wire format.
-	Params map[translate.Format]translate.ParamSet
+	Params map[translate.Format]translate.ParamSet `json:"params"`
 	// Sampling says when temperature, top_p, penalties and logprobs among Params are taken.
-	Sampling       Condition
-	MaxTemperature float64
+	Sampling       Condition `json:"sampling"`
+	MaxTemperature float64   `json:"max_temperature"`
 	// TemperatureExcludesTopP is set where a call may have only one of the two.
-	TemperatureExcludesTopP bool
+	TemperatureExcludesTopP bool `json:"temperature_excludes_top_p"`
 
-	Reasoning Reasoning
+	Reasoning Reasoning `json:"reasoning"`
 }
 
 // A Condition says when a model allows something.
@@ -94,40 +104,42 @@ const (
 // Reasoning describes how a model thinks. It is zero for one that does not.
 type Reasoning struct {
 	// Efforts are the values of reasoning_effort that the model takes, least first.
-	Efforts []string
+	Efforts []string `json:"efforts"`
 	// Default is the effort of a call that names none.
-	Default string
+	Default string `json:"default"`
 	// Budgets maps an effort to thinking tokens, for a model that takes a budget
 	// and not a level (Claude 4.5, Gemini 2.5).
-	Budgets map[string]int
+	Budgets map[string]int `json:"budgets"`
 	// MinBudget is the smallest budget; the output limit must be above it (Claude).
-	MinBudget int
+	MinBudget int `json:"min_budget"`
 	// Signed is set where a function call in the current turn must carry a signature (Gemini 3).
-	Signed bool
+	Signed bool `json:"signed"`
 	// Bound is set where thinking is refused once what came before it has changed (Claude 5.5).
-	Bound bool
+	Bound bool `json:"bound"`
 }
 
 // A Tool is a built-in tool as one model has it.
 type Tool struct {
 	// Type is the provider's versioned name for it, such as web_search_20250305.
-	Type string
+	Type string `json:"type"`
 	// Name is what the model calls it, where the provider fixes that and a function may not share it.
-	Name string
+	Name string `json:"name"`
 	// Beta is a value for the anthropic-beta header that the tool needs, if any.
-	Beta     string
-	Settings []translate.ToolSetting
+	Beta     string                  `json:"beta"`
+	Settings []translate.ToolSetting `json:"settings"`
 	// Forcible is set where tool_choice may name it.
-	Forcible bool
+	Forcible bool `json:"forcible"`
 	// NotWithFormats and NotAtEfforts are what the provider refuses beside it.
-	NotWithFormats []translate.OutputKind
-	NotAtEfforts   []string
+	NotWithFormats []translate.OutputKind `json:"not_with_formats"`
+	NotAtEfforts   []string               `json:"not_at_efforts"`
 
-	// Price is that of one unit of Billing.
-	Price   translate.USD
-	Billing Billing
+	// Price is that of one unit of Billing. With a Billing, 0 means unknown.
+	Price   translate.USD `json:"price"`
+	Billing Billing       `json:"billing"`
 	// QueriesPerCall bounds how many billed queries one use can hold; at least 1.
-	QueriesPerCall int
+	QueriesPerCall int `json:"queries_per_call"`
+	// FreeResults is set where what the tool finds is not billed as input.
+	FreeResults bool `json:"free_results"`
 }
 
 // Billing is what a tool's price is for.
@@ -139,8 +151,3 @@ const (
 	PerRequest Billing = "request" // once for a response that used it at all
 	PerQuery   Billing = "query"   // with no limit on their number
 )
-
-// Prices are in dollars per million tokens.
-type Prices struct {
-	Input, Output translate.USD
-}

@@ -1,0 +1,168 @@
+package catalog
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"toolgate/translate"
+)
+
+// A Catalog holds the models of the configured providers. It never changes, so
+// it is safe for concurrent use.
+type Catalog struct {
+	providers map[string]*provider
+	// preferred has the providers in the order in which a bare name tries them.
+	preferred []*provider
+}
+
+type provider struct {
+	name     string
+	host     *host
+	regional bool
+	models   map[string]*Model
+}
+
+// New returns the catalog of providers, which maps names to types, corrected by
+// entries, which are keyed by provider/model. The regional providers are those on
+// Vertex AI whose location is not global, where Claude costs more.
+//
+// The catalog is usable even with problems, so that all findings can be reported at once.
+func New(providers map[string]translate.Host, entries map[string]Entry, regional ...string) (*Catalog, []Problem) {
+	c := &Catalog{providers: map[string]*provider{}}
+	hosts := map[translate.Host]*host{}
+	for name, kind := range providers {
+		if !slices.Contains(translate.Hosts, kind) {
+			kind = translate.HostCompatible // the configuration reports the type
+		}
+		if hosts[kind] == nil {
+			hosts[kind] = newHost(kind)
+		}
+		p := &provider{name: name, host: hosts[kind], regional: slices.Contains(regional, name), models: map[string]*Model{}}
+		for listed := range embedded().byName {
+			if m, ok := p.host.listed(listed); ok {
+				p.models[listed] = p.finish(listed, m)
+			}
+		}
+		c.providers[name] = p
+	}
+	c.preferred = slices.SortedFunc(maps.Values(c.providers), byPreference)
+	return c, c.configure(entries)
+}
+
+// byPreference puts a maker's own host before a cloud, and a provider named after its type before others.
+func byPreference(a, b *provider) int {
+	rank := func(p *provider) int {
+		rank := 2 * slices.Index(translate.Hosts, p.host.kind)
+		if p.name != string(p.host.kind) {
+			rank++
+		}
+		return rank
+	}
+	return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a.name, b.name))
+}
+
+// finish turns a draft into p's model of that name.
+func (p *provider) finish(name string, d draft) *Model {
+	m := d.Model
+	m.ID, m.Provider = p.name+"/"+name, p.name
+	if m.Name == name {
+		m.Name = m.ID[len(p.name)+1:] // name may point into a request
+	}
+	percent := 100
+	if p.regional {
+		percent = d.RegionalPercent
+	}
+	m.Prices = d.prices.complete(d.markups, percent)
+	return &m
+}
+
+func (p *provider) model(name string) *Model {
+	if m := p.models[name]; m != nil {
+		return m
+	}
+	// Unknown models are not kept, so callers cannot grow the catalog.
+	return p.finish(name, p.host.unlisted(name))
+}
+
+// Model returns a provider's model, known or not. It returns nil only if the
+// provider is not configured. The result does not point into name.
+func (c *Catalog) Model(provider, name string) *Model {
+	if p := c.providers[provider]; p != nil {
+		return p.model(name)
+	}
+	return nil
+}
+
+// Resolve returns the model that id names: provider/model, or a bare name that
+// the catalog, an entry or its family places on a configured provider. A name of
+// no family goes to the only provider, if there is just one.
+func (c *Catalog) Resolve(id string) (*Model, bool) {
+	if p, name := c.split(id); p != nil {
+		if name == "" {
+			return nil, false
+		}
+		return p.model(name), true
+	}
+	for _, p := range c.preferred {
+		if m := p.models[id]; m != nil {
+			return m, true
+		}
+	}
+	maker := embedded().maker(embedded().family(id))
+	for _, p := range c.preferred {
+		if slices.Contains(p.host.Makers, maker) {
+			return p.model(id), true
+		}
+	}
+	if id == "" || maker != "" || len(c.preferred) != 1 {
+		return nil, false
+	}
+	// A compatible server may have names such as openai/gpt-oss-20b; elsewhere that is a missing provider.
+	only := c.preferred[0]
+	if _, elsewhere := Home(id); elsewhere && only.host.kind != translate.HostCompatible {
+		return nil, false
+	}
+	return only.model(id), true
+}
+
+// split returns the configured provider that id starts with, or nil, and the rest of id.
+func (c *Catalog) split(id string) (*provider, string) {
+	prefix, name, ok := strings.Cut(id, "/")
+	if !ok {
+		return nil, id
+	}
+	return cmp.Or(c.providers[prefix], c.providers[string(hostNamed(prefix))]), name
+}
+
+// hostNamed returns the type of provider that a prefix names, or "".
+func hostNamed(prefix string) translate.Host {
+	if prefix == "google" {
+		return translate.HostGemini
+	}
+	if i := slices.Index(translate.Hosts, translate.Host(prefix)); i >= 0 {
+		return translate.Hosts[i]
+	}
+	return ""
+}
+
+// Home returns the type of provider that id belongs to by its prefix or its
+// family, for telling a user what to configure.
+func Home(id string) (translate.Host, bool) {
+	home := embedded().maker(embedded().family(id))
+	if prefix, _, ok := strings.Cut(id, "/"); ok {
+		home = hostNamed(prefix)
+	}
+	return home, home != ""
+}
+
+// Models returns the known models of the configured providers, sorted by ID.
+func (c *Catalog) Models() []*Model {
+	var models []*Model
+	for _, p := range c.providers {
+		models = slices.AppendSeq(models, maps.Values(p.models))
+	}
+	slices.SortFunc(models, func(a, b *Model) int { return cmp.Compare(a.ID, b.ID) })
+	return models
+}

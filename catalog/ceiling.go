@@ -1,0 +1,108 @@
+package catalog
+
+import (
+	"toolgate/translate"
+)
+
+// quote works out the estimate and the ceiling. docs/costs.md explains the formulas.
+func (t *terms) quote() Quote {
+	q := Quote{Input: stated(t.input), Output: stated(t.output), Why: whyNoPrices, terms: *t}
+	if t.prices == nil {
+		return q
+	}
+	q.Estimate = t.estimate()
+	if q.Why = t.why; q.Why == "" {
+		q.Ceiling, q.Why = t.ceiling()
+	}
+	if q.Bounded = q.Why == ""; q.Bounded {
+		q.Estimate = min(q.Estimate, q.Ceiling)
+	}
+	return q
+}
+
+func stated(tokens int) int {
+	if tokens >= unknownTokens {
+		return 0
+	}
+	return tokens
+}
+
+func (t *terms) estimate() translate.USD {
+	input := min(t.likelyInput, t.input)
+	p := t.prices.atInput(t.model, input)
+	inputPrice, outputPrice := p.Input, p.Output
+	if t.audio {
+		inputPrice = p.AudioInput
+	}
+	if t.speech {
+		outputPrice = p.AudioOutput
+	}
+	var b bill
+	b.tokens(inputPrice, input)
+	b.tokens(outputPrice, min(t.output, likelyOutput), t.choices)
+	b.fees(t.likelyFees, 1, 1)
+	b.fees(t.loop.LikelyFees, 1, 1)
+	return b.total()
+}
+
+// ceiling adds up the rounds of the proxy's tool loop; most calls have just one.
+func (t *terms) ceiling() (_ translate.USD, why string) {
+	window := t.model.window()
+	rounds := max(t.loop.Rounds, 1)
+	parts := 1
+	if t.part > 0 {
+		parts = max((t.output+t.part-1)/t.part, 1)
+	}
+	// A round reads the one before it: what the model wrote, and what the tools returned.
+	inputOf := func(round int) int {
+		grown := t.input + min(round, window/max(t.output+t.loop.Headroom, 1)+1)*(t.output+t.loop.Headroom)
+		return max(t.input, min(grown, window))
+	}
+
+	largest := inputOf(rounds-1) + (parts-1)*t.part
+	if t.windows > 0 {
+		largest = window
+	}
+	inputPrice, outputPrice := t.dearest(t.prices)
+	if long := t.prices.atInput(t.model, largest); long != t.prices {
+		longInput, longOutput := t.dearest(long)
+		inputPrice, outputPrice = max(inputPrice, longInput), max(outputPrice, longOutput)
+	}
+	switch {
+	case t.output >= unknownTokens && (outputPrice > 0 || rounds > 1 && inputPrice > 0):
+		return 0, whyNoOutput
+	case largest >= unknownTokens && inputPrice > 0:
+		return 0, whyNoWindow
+	}
+
+	var b bill
+	for round := range rounds {
+		input := inputOf(round)
+		b.tokens(inputPrice, input, parts)
+		// The further parts of a continued answer read 1, 2, … earlier parts, up to the window.
+		b.tokens(inputPrice, min(t.part*parts/2, max(window-input, 0)), parts-1)
+	}
+	b.tokens(inputPrice, window, t.windows, parts, t.choices, rounds)
+	b.tokens(outputPrice, t.output+t.predicted, 1+t.extraOutputs, t.choices, rounds)
+	b.fees(t.fees, parts*t.choices, rounds)
+	b.fees(t.loop.Fees, 1, 1)
+	if total := b.total(); total < maxAmount {
+		return total, ""
+	}
+	return 0, whyTooLarge
+}
+
+// dearest returns the highest of p's prices that the call can bring in.
+func (t *terms) dearest(p *Prices) (input, output translate.USD) {
+	input, output = max(p.Input, p.CacheRead, p.CacheWrite), p.Output
+	if t.cache1h {
+		input = max(input, p.CacheWrite1h)
+	}
+	if t.audio {
+		input = max(input, p.AudioInput)
+	}
+	if t.speech {
+		output = max(output, p.AudioOutput)
+	}
+	return input, output
+}

@@ -1,0 +1,145 @@
+package catalog
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"toolgate/translate"
+)
+
+// configure applies the configuration's entries.
+func (c *Catalog) configure(entries map[string]Entry) (all []Problem) {
+	lineage := lineage{catalog: c, entries: map[modelKey]Entry{}}
+	keys := map[string]modelKey{}
+	ids := slices.Sorted(maps.Keys(entries))
+	for _, id := range ids {
+		p, name := c.split(id)
+		key := modelKey{p, name}
+		_, repeated := lineage.entries[key]
+		switch {
+		case p == nil || name == "":
+			all = append(all, Problem{Model: id, Message: "must be PROVIDER/MODEL with a configured provider (" +
+				strings.Join(slices.Sorted(maps.Keys(c.providers)), ", ") + ")"})
+		case repeated:
+			all = append(all, Problem{Model: id, Message: "names the same model as another entry; merge the two"})
+		default:
+			keys[id], lineage.entries[key] = key, entries[id]
+		}
+	}
+	for _, id := range ids {
+		key, ok := keys[id]
+		if !ok {
+			continue
+		}
+		m, ps := lineage.draft(key, key.provider.host)
+		own, listed := key.provider.host.listed(key.name)
+		if m.Name, m.Known = key.name, true; listed {
+			m.Name = own.Name
+		}
+		key.provider.models[key.name] = key.provider.finish(key.name, m)
+		for _, problem := range ps {
+			problem.Model = id
+			all = append(all, problem)
+		}
+	}
+	return all
+}
+
+type modelKey struct {
+	provider *provider // nil in a `like` that names a type of provider
+	name     string
+}
+
+// A lineage follows entries through their `like`.
+type lineage struct {
+	catalog *Catalog
+	entries map[modelKey]Entry
+}
+
+// draft returns a configured model as h would serve it, with the faults of its own entry.
+func (l lineage) draft(key modelKey, h *host) (draft, problems) {
+	entry := l.entries[key]
+	m, listed := h.listed(key.name)
+	if !listed {
+		m = h.unlisted(key.name)
+	}
+	var ps problems
+	if entry.Like != "" {
+		if parent, problem := l.parent(entry.Like, h); problem != "" {
+			ps.add("like", "%s %s", entry.Like, problem)
+		} else {
+			m = parent
+		}
+	}
+	ps = append(ps, m.apply(entry, h)...)
+	// The provider does not know of a limit that the configuration sets.
+	m.OutputLimitRequired = m.OutputLimitRequired || entry.MaxOutputTokens != nil && m.MaxOutputTokens > 0
+	return m, ps
+}
+
+// parent returns the model that id names as h would serve it, or completes a sentence that says why not.
+func (l lineage) parent(id string, h *host) (_ draft, problem string) {
+	p, name := l.catalog.split(id)
+	key := modelKey{p, name}
+	_, configured := l.entries[key]
+	listing := embedded().byName[name]
+	_, placed := Home(id)
+
+	var m draft
+	switch {
+	case l.circles(key):
+		return m, "leads round in a circle of `like`"
+	case configured:
+		if m, _ = l.draft(key, p.host); p.host.kind == h.kind {
+			return m, ""
+		}
+		if h.serves(m.Format) && h.kind != translate.HostCompatible && p.host.kind != translate.HostCompatible {
+			m, _ = l.draft(key, h)
+			return m, ""
+		}
+	case listing == nil || p == nil && !placed:
+		return m, "is neither in the catalog nor under `models`; `toolgate models` lists the catalog"
+	default:
+		if m, ok := h.listed(listing.id); ok {
+			return m, ""
+		}
+		m, _ = newHost(embedded().maker(listing.Profile)).listed(listing.id)
+	}
+	if h.kind != translate.HostCompatible {
+		return m, "is not a model that a provider of type " + string(h.kind) + " serves"
+	}
+	return h.relay(m), ""
+}
+
+// circles reports whether following `like` from key never ends.
+func (l lineage) circles(key modelKey) bool {
+	for range len(l.entries) + 1 {
+		entry := l.entries[key]
+		if entry.Like == "" {
+			return false
+		}
+		key.provider, key.name = l.catalog.split(entry.Like)
+	}
+	return true
+}
+
+func (h *host) serves(format translate.Format) bool {
+	for _, p := range h.profiles {
+		if p.Format == format {
+			return true
+		}
+	}
+	return false
+}
+
+// relay returns another host's model as a compatible server offers it: with its
+// limits, prices and kinds of input, over plain chat completions.
+func (h *host) relay(original draft) draft {
+	m := *h.profiles[h.Default]
+	m.ContextWindow, m.MaxOutputTokens = original.ContextWindow, original.MaxOutputTokens
+	m.prices, m.markups, m.ImageTools = original.prices, original.markups, original.ImageTools
+	m.Functions, m.ResponseFormats, m.Embedding = original.Functions, original.ResponseFormats, original.Embedding
+	m.Vision, m.PDF, m.Audio, m.Speech = original.Vision, original.PDF, original.Audio, original.Speech
+	return m
+}

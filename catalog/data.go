@@ -1,0 +1,147 @@
+package catalog
+
+import (
+	_ "embed"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"strings"
+	"sync"
+
+	"toolgate/translate"
+)
+
+var (
+	//go:embed abilities.json
+	abilitiesJSON []byte
+	//go:embed prices.json
+	pricesJSON []byte
+)
+
+// data is the content of the two embedded files.
+type data struct {
+	Params map[translate.Format][]string `json:"params"`
+	// Tools and Profiles stay JSON: each is decoded on top of the one that it is like.
+	Tools    layers                      `json:"tools"`
+	Profiles layers                      `json:"profiles"`
+	Hosts    map[translate.Host]hostData `json:"hosts"`
+	// Families maps the start of a name to a profile, or to "" for no family. The longest wins.
+	Families map[string]string   `json:"families"`
+	Models   map[string]*listing `json:"models"`
+
+	Date   string           `json:"date"`
+	Priced map[string]Entry `json:"priced"`
+
+	// byName has each listing under all its names.
+	byName map[string]*listing
+}
+
+// hostData says whose models a host serves, and how they differ there.
+type hostData struct {
+	Makers []translate.Host `json:"makers"`
+	// Default is the profile of a name of no family.
+	Default string `json:"default"`
+	// Params are taken beside the format's own.
+	Params map[translate.Format][]string `json:"params"`
+	// Tools and Profiles correct those of the same name; Lacks names tools that are absent.
+	Tools    layers   `json:"tools"`
+	Profiles layers   `json:"profiles"`
+	Lacks    []string `json:"lacks"`
+}
+
+// A listing is one model of abilities.json. Its Entry corrects the profile and prices.json.
+type listing struct {
+	Entry
+	Profile string   `json:"profile"`
+	Also    []string `json:"also"`
+	// Vertex is the model's name on Vertex AI, if that differs.
+	Vertex string `json:"vertex"`
+	// PricedAs tells the generator which model of the data sets to read.
+	PricedAs string `json:"priced_as"`
+
+	id string
+}
+
+// embedded parses the files on first use. It uses encoding/json, which unlike
+// sonic compiles nothing for a type that is decoded once.
+var embedded = sync.OnceValue(func() *data {
+	d := &data{byName: map[string]*listing{}}
+	mustDecode(abilitiesJSON, d)
+	mustDecode(pricesJSON, d)
+	for id, l := range d.Models {
+		l.id, d.byName[id] = id, l
+		for _, name := range l.Also {
+			d.byName[name] = l
+		}
+		if l.Vertex != "" {
+			d.byName[l.Vertex] = l
+		}
+	}
+	return d
+})
+
+func mustDecode(text []byte, v any) {
+	if err := json.Unmarshal(text, v); err != nil {
+		panic(fmt.Errorf("catalog: embedded data: %w", err))
+	}
+}
+
+// Date returns the day, as YYYY-MM-DD, on which the catalog's prices were in force.
+func Date() string { return embedded().Date }
+
+var snapshotSuffix = regexp.MustCompile(`[-@](\d{8}|\d{4}-\d\d-\d\d|latest)$`)
+
+// family returns the profile that suits a model's name, or "".
+func (d *data) family(name string) string {
+	longest := ""
+	for prefix := range d.Families {
+		if len(prefix) > len(longest) && strings.HasPrefix(name, prefix) {
+			longest = prefix
+		}
+	}
+	l := d.byName[name]
+	if l == nil {
+		l = d.byName[snapshotSuffix.ReplaceAllString(name, "")]
+	}
+	if l != nil {
+		return l.Profile
+	}
+	return d.Families[longest]
+}
+
+// layers are named JSON objects, each of which may be like another.
+type layers map[string]layer
+
+type layer struct {
+	Like  string         `json:"like"`
+	Maker translate.Host `json:"maker"`
+	text  []byte
+}
+
+func (l *layer) UnmarshalJSON(text []byte) error {
+	type header layer
+	l.text = append([]byte(nil), text...)
+	return json.Unmarshal(text, (*header)(l))
+}
+
+// decode fills v from the named layer's ancestors and then from itself, each
+// followed by the correction of the same name.
+func (ls layers) decode(name string, corrections layers, v any) {
+	l := ls[name]
+	if l.Like != "" {
+		ls.decode(l.Like, corrections, v)
+	}
+	mustDecode(l.text, v)
+	if correction, ok := corrections[name]; ok {
+		mustDecode(correction.text, v)
+	}
+}
+
+// maker returns the host that makes the models of a profile, or "" for no profile.
+func (d *data) maker(profile string) translate.Host {
+	l := d.Profiles[profile]
+	for l.Like != "" {
+		l = d.Profiles[l.Like]
+	}
+	return l.Maker
+}

@@ -1,0 +1,145 @@
+package catalog
+
+import (
+	"strings"
+
+	"toolgate/translate"
+)
+
+// Tokens that a provider adds to what the caller wrote. The largest in recorded
+// traffic are about 600 for the use of tools and 2,800 for Claude's search.
+const (
+	callOverhead     = 256  // the chat template and any default system prompt
+	messageOverhead  = 16   // role and separators
+	itemOverhead     = 16   // the markup of a part
+	functionOverhead = 64   // the markup of a function, or of a call to one
+	toolsOverhead    = 1024 // instructions for using tools, or for a response format
+	builtinOverhead  = 5000 // the description of a built-in tool
+)
+
+// Likely sizes, for the estimate.
+const (
+	bytesPerToken = 4
+	likelyMedia   = 1000
+	likelyOutput  = 1024
+)
+
+// A prompt is what the price of a call's input depends on.
+type prompt struct {
+	// bytes is the length of all text as JSON. No token is shorter than a byte,
+	// and no escape is shorter than what it stands for.
+	bytes    int
+	overhead int
+	images   int
+	// files counts documents and audio, whose tokens do not follow from their size.
+	files int
+	audio bool
+	// cache1h and cache12h are set if some mark asks for that lifetime.
+	cache1h, cache12h bool
+}
+
+// measure reads the lengths of a call's text, never the text.
+func measure(call *translate.Call) prompt {
+	p := prompt{overhead: callOverhead, bytes: len(call.Resume) + len(call.Params[translate.Prediction])}
+	p.cache12h = strings.Contains(string(call.Params[translate.PromptCacheOptions]), "12h")
+	for i := range call.Messages {
+		message := &call.Messages[i]
+		p.overhead += messageOverhead
+		p.bytes += len(message.Name) + len(message.CallID)
+		for j := range message.Items {
+			p.addItem(&message.Items[j])
+		}
+	}
+	for _, function := range call.Functions {
+		p.addFunction(function)
+	}
+	for i := range call.Builtins {
+		p.addBuiltin(&call.Builtins[i])
+	}
+	if len(call.Functions)+len(call.Builtins) > 0 {
+		p.overhead += toolsOverhead
+	}
+	if format := &call.Output; format.JSON() {
+		p.overhead += toolsOverhead
+		p.bytes += len(format.Name) + len(format.Description) + schemaBytes(format.Schema)
+	}
+	for _, field := range call.Extra {
+		p.bytes += len(field.Value)
+	}
+	return p
+}
+
+func (p *prompt) addItem(item *translate.Item) {
+	p.overhead += itemOverhead
+	p.bytes += len(item.Text) + len(item.ID) + len(item.Name) + len(item.Namespace)
+	if state := item.State; state != nil {
+		p.bytes += len(state.Signature) + len(state.Native)
+	}
+	p.addMark(item.Cache)
+	switch item.Kind {
+	case translate.FunctionCall:
+		p.overhead += functionOverhead
+	case translate.Image:
+		p.images++
+	case translate.File:
+		p.files++
+	case translate.Audio:
+		p.files++
+		p.audio = true
+	}
+	if item.Kind == translate.File && item.Media != nil && strings.HasPrefix(item.Media.Type, "audio/") {
+		p.audio = true
+	}
+}
+
+func (p *prompt) addFunction(f *translate.Function) {
+	p.overhead += functionOverhead
+	p.bytes += len(f.Name) + len(f.Description) + schemaBytes(f.Parameters)
+	if f.Grammar != nil {
+		p.bytes += len(f.Grammar.Definition)
+	}
+	if f.Namespace != nil {
+		p.bytes += len(f.Namespace.Name) + len(f.Namespace.Description)
+	}
+	p.addMark(f.Cache)
+}
+
+func (p *prompt) addBuiltin(b *translate.Builtin) {
+	p.overhead += builtinOverhead
+	for _, sites := range [...][]string{b.Allowed, b.Blocked} {
+		for _, site := range sites {
+			p.bytes += len(site) + len(`"", `)
+		}
+	}
+	if l := b.Location; l != nil {
+		p.bytes += len(l.Country) + len(l.Region) + len(l.City) + len(l.Timezone)
+	}
+	p.addMark(b.Cache)
+}
+
+func (p *prompt) addMark(mark *translate.CacheMark) {
+	if mark != nil {
+		p.cache1h = p.cache1h || mark.TTL == "1h"
+		p.cache12h = p.cache12h || mark.TTL == "12h"
+	}
+}
+
+func schemaBytes(s *translate.Schema) int {
+	if s == nil {
+		return 0
+	}
+	return len(s.JSON)
+}
+
+// bound returns the most tokens that m can count for p, or unknownTokens.
+func (p *prompt) bound(m *Model) int {
+	if p.files > 0 || p.images > 0 && m.ImageTokens == 0 {
+		return m.window()
+	}
+	return m.inWindow(p.bytes + p.overhead + p.images*m.ImageTokens)
+}
+
+// likely returns an ordinary count for p. The overheads are bounds, about four times the usual.
+func (p *prompt) likely() int {
+	return (p.bytes+p.overhead-callOverhead+bytesPerToken-1)/bytesPerToken + (p.images+p.files)*likelyMedia
+}

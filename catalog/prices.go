@@ -1,0 +1,176 @@
+package catalog
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"toolgate/translate"
+)
+
+// Prices are in dollars per million tokens. A kind of token with no price of its
+// own has that of plain input or output.
+type Prices struct {
+	Input        translate.USD `json:"input"`
+	Output       translate.USD `json:"output"`
+	CacheRead    translate.USD `json:"cache_read"`
+	CacheWrite   translate.USD `json:"cache_write"`
+	CacheWrite1h translate.USD `json:"cache_write_1h"`
+	AudioInput   translate.USD `json:"audio_input"`
+	AudioOutput  translate.USD `json:"audio_output"`
+
+	// LongContext prices a whole request whose input has more tokens than its Above.
+	LongContext *Prices `json:"long_context,omitempty"`
+	Above       int     `json:"above,omitempty"`
+	// ServiceTiers are by the value of service_tier.
+	ServiceTiers map[string]*Prices `json:"service_tiers,omitempty"`
+}
+
+// A PriceEntry adds or corrects [Prices].
+type PriceEntry struct {
+	Input        *translate.USD `json:"input,omitempty"`
+	Output       *translate.USD `json:"output,omitempty"`
+	CacheRead    *translate.USD `json:"cache_read,omitempty"`
+	CacheWrite   *translate.USD `json:"cache_write,omitempty"`
+	CacheWrite1h *translate.USD `json:"cache_write_1h,omitempty"`
+	AudioInput   *translate.USD `json:"audio_input,omitempty"`
+	AudioOutput  *translate.USD `json:"audio_output,omitempty"`
+
+	LongContext  *PriceEntry            `json:"long_context,omitempty"`
+	Above        *int                   `json:"above,omitempty"`
+	ServiceTiers map[string]*PriceEntry `json:"service_tiers,omitempty"`
+}
+
+// merge returns e with over laid on it. Either may be nil, and neither changes.
+func (e *PriceEntry) merge(over *PriceEntry) *PriceEntry {
+	if e == nil || over == nil {
+		return cmp.Or(e, over)
+	}
+	tiers := e.ServiceTiers
+	for name, tier := range over.ServiceTiers {
+		tiers = with(tiers, name, tiers[name].merge(tier))
+	}
+	return &PriceEntry{
+		Input:        cmp.Or(over.Input, e.Input),
+		Output:       cmp.Or(over.Output, e.Output),
+		CacheRead:    cmp.Or(over.CacheRead, e.CacheRead),
+		CacheWrite:   cmp.Or(over.CacheWrite, e.CacheWrite),
+		CacheWrite1h: cmp.Or(over.CacheWrite1h, e.CacheWrite1h),
+		AudioInput:   cmp.Or(over.AudioInput, e.AudioInput),
+		AudioOutput:  cmp.Or(over.AudioOutput, e.AudioOutput),
+		LongContext:  e.LongContext.merge(over.LongContext),
+		Above:        cmp.Or(over.Above, e.Above),
+		ServiceTiers: tiers,
+	}
+}
+
+// check reports what e, found at path, lacks or has out of place.
+func (e *PriceEntry) check(path string, ps *problems) {
+	e.checkWithLongContext(path, ps)
+	for _, name := range slices.Sorted(maps.Keys(e.ServiceTiers)) {
+		tier, path := cmp.Or(e.ServiceTiers[name], &PriceEntry{}), path+".service_tiers."+name
+		tier.checkWithLongContext(path, ps)
+		if tier.ServiceTiers != nil {
+			ps.add(path+".service_tiers", "belongs directly under `prices`")
+		}
+	}
+}
+
+func (e *PriceEntry) checkWithLongContext(path string, ps *problems) {
+	e.checkComplete(path, ps)
+	if e.Above != nil {
+		ps.add(path+".above", "belongs under `long_context`")
+	}
+	long, path := e.LongContext, path+".long_context"
+	if long == nil {
+		return
+	}
+	long.checkComplete(path, ps)
+	if long.Above == nil || *long.Above < 1 {
+		ps.add(path+".above", "must give the number of input tokens, from 1 up, above which these prices apply")
+	}
+	if long.LongContext != nil || long.ServiceTiers != nil {
+		ps.add(path, "takes only `above` and prices")
+	}
+}
+
+// checkComplete refuses to guess: a missing price would count as free.
+func (e *PriceEntry) checkComplete(path string, ps *problems) {
+	const missing = "is missing; give it in dollars per million tokens, or 0 if it is free"
+	if e.Input == nil {
+		ps.add(path+".input", missing)
+	}
+	if e.Output == nil {
+		ps.add(path+".output", missing)
+	}
+}
+
+// markups price cache writes that have no stated price, in percent of the input price.
+type markups struct {
+	CacheWritePercent   int `json:"cache_write_percent"`
+	CacheWrite1hPercent int `json:"cache_write_1h_percent"`
+}
+
+// complete returns e's prices, at a percentage of them, with the gaps filled. It
+// returns nil if e lacks the two that nothing can stand in for.
+func (e *PriceEntry) complete(up markups, percent int) *Prices {
+	if e == nil || e.Input == nil || e.Output == nil {
+		return nil
+	}
+	or := func(stated *translate.USD, fallback translate.USD) translate.USD {
+		set(&fallback, stated)
+		return percentOf(fallback, percent)
+	}
+	p := &Prices{
+		Input:       or(e.Input, 0),
+		Output:      or(e.Output, 0),
+		CacheRead:   or(e.CacheRead, *e.Input),
+		CacheWrite:  or(e.CacheWrite, percentOf(*e.Input, up.CacheWritePercent)),
+		AudioInput:  or(e.AudioInput, *e.Input),
+		AudioOutput: or(e.AudioOutput, *e.Output),
+		LongContext: e.LongContext.complete(up, percent),
+	}
+	p.CacheWrite1h = max(p.CacheWrite, or(e.CacheWrite1h, percentOf(*e.Input, up.CacheWrite1hPercent)))
+	set(&p.Above, e.Above)
+	for name, tier := range e.ServiceTiers {
+		p.ServiceTiers = with(p.ServiceTiers, name, tier.complete(up, percent))
+	}
+	return p
+}
+
+// percentOf rounds up. A percent of 0 is not given, and changes nothing.
+func percentOf(price translate.USD, percent int) translate.USD {
+	var b bill
+	b.tokens(price, cmp.Or(percent, 100), million/100)
+	return b.total()
+}
+
+// atServiceTier returns the prices of a service tier, or p and false if they are unknown.
+func (p *Prices) atServiceTier(name string) (*Prices, bool) {
+	if name == "fast" && p.ServiceTiers[name] == nil {
+		name = "priority" // two names for one tier
+	}
+	if tier := p.ServiceTiers[name]; tier != nil {
+		return tier, true
+	}
+	switch name {
+	case "", "auto", "default", "standard", "on_demand", flexTier:
+		return p, true
+	}
+	return p, false
+}
+
+// flexTier is never dearer than the ordinary prices.
+const flexTier = "flex"
+
+// atInput returns the prices of a request to m with that many input tokens. Usage
+// sums the rounds of a provider's own tool loop, none of which passes the window.
+func (p *Prices) atInput(m *Model, tokens int) *Prices {
+	if long := p.LongContext; long != nil && m.inWindow(tokens) > long.Above {
+		return long
+	}
+	return p
+}
+
+// inWindow cuts a number of tokens to m's window, if that is known.
+func (m *Model) inWindow(tokens int) int { return min(tokens, cmp.Or(m.ContextWindow, tokens)) }

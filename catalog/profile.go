@@ -1,0 +1,140 @@
+package catalog
+
+import (
+	"maps"
+	"slices"
+
+	"toolgate/translate"
+)
+
+// A draft is a model in the making: a profile, then entries on top of it.
+// Drafts are copied, so a map or slice in one is replaced and never changed.
+type draft struct {
+	Model
+	ToolNames []string `json:"tools"`
+	// Without names the parameters of the wire formats that the model lacks.
+	Without []string `json:"without"`
+	markups
+	// RegionalPercent is the price outside the global endpoint.
+	RegionalPercent int `json:"regional_percent"`
+
+	prices *PriceEntry
+}
+
+// A host has the profiles of one type of provider.
+type host struct {
+	hostData
+	kind     translate.Host
+	profiles map[string]*draft
+}
+
+func newHost(kind translate.Host) *host {
+	d := embedded()
+	h := &host{hostData: d.Hosts[kind], kind: kind, profiles: map[string]*draft{}}
+
+	type kindedTool struct {
+		Kind translate.ToolKind `json:"kind"`
+		Tool
+	}
+	tools := map[string]*kindedTool{}
+	for name := range d.Tools {
+		if !slices.Contains(h.Lacks, name) {
+			tools[name] = &kindedTool{Tool: Tool{QueriesPerCall: 1}}
+			d.Tools.decode(name, h.Tools, tools[name])
+		}
+	}
+
+	for name := range d.Profiles {
+		if !slices.Contains(h.Makers, d.maker(name)) {
+			continue
+		}
+		p := &draft{Model: Model{Host: kind, Tools: map[translate.ToolKind]*Tool{}}}
+		d.Profiles.decode(name, h.Profiles, p)
+		for _, name := range p.ToolNames {
+			if t := tools[name]; t != nil {
+				p.Tools[t.Kind] = &t.Tool
+			}
+		}
+		if p.Format == translate.Responses {
+			p.Responses = ""
+		}
+		p.Params = map[translate.Format]translate.ParamSet{p.Format: h.params(p, p.Format)}
+		if p.Responses != "" {
+			p.Params[translate.Responses] = h.params(p, translate.Responses)
+		}
+		h.profiles[name] = p
+	}
+	return h
+}
+
+// params returns the parameters of a format, less those that p has no use for.
+func (h *host) params(p *draft, format translate.Format) translate.ParamSet {
+	set := (paramSet(embedded().Params[format]...) | paramSet(h.Params[format]...)) &^ paramSet(p.Without...)
+	if p.Sampling == Never {
+		set &^= paramSet("temperature", "top_p", "frequency_penalty", "presence_penalty", "logprobs", "top_logprobs")
+	}
+	if len(p.Reasoning.Efforts) == 0 {
+		set &^= paramSet("reasoning_effort", "reasoning_summary")
+	}
+	if !p.Speech {
+		set &^= paramSet("modalities", "audio")
+	}
+	return set
+}
+
+func paramSet(names ...string) (set translate.ParamSet) {
+	for _, name := range names {
+		p, ok := translate.ParamNamed(name)
+		if !ok {
+			panic("catalog: embedded data: unknown parameter " + name)
+		}
+		set = set.With(p)
+	}
+	return set
+}
+
+// listed returns the draft of a model that the catalog has for this host.
+func (h *host) listed(name string) (draft, bool) {
+	d := embedded()
+	l := d.byName[name]
+	if l == nil || h.profiles[l.Profile] == nil || name == l.Vertex && h.kind != translate.HostVertex {
+		return draft{}, false
+	}
+	m := *h.profiles[l.Profile]
+	limit := m.MaxOutputTokens
+	m.apply(d.Priced[l.id], h)
+	if m.OutputPerResponse > 0 {
+		m.MaxOutputTokens = limit // the data sets give the limit of one part
+	}
+	m.apply(l.Entry, h)
+	m.Name, m.Known = name, true
+	if h.kind == translate.HostVertex && l.Vertex != "" {
+		m.Name = l.Vertex
+	}
+	return m, true
+}
+
+// unlisted returns the draft of a model that is known only by its family, if that.
+func (h *host) unlisted(name string) draft {
+	p := h.profiles[embedded().family(name)]
+	if p == nil {
+		p = h.profiles[h.Default]
+	}
+	m := *p
+	m.Name, m.ContextWindow, m.ImageTokens = name, 0, 0
+	if !m.OutputLimitRequired {
+		m.MaxOutputTokens = 0
+	}
+	return m
+}
+
+// tool returns the built-in tool that the newest models of m's wire format have on h.
+func (h *host) tool(m *draft, kind translate.ToolKind) *Tool {
+	candidates := append([]string{h.Default}, slices.Sorted(maps.Keys(h.profiles))...)
+	for _, name := range candidates {
+		if p := h.profiles[name]; p.Format == m.Format && p.Tools[kind] != nil {
+			return p.Tools[kind]
+		}
+	}
+	return nil
+}

@@ -1,0 +1,208 @@
+package catalog
+
+import (
+	"cmp"
+	"slices"
+	"sort"
+	"strings"
+
+	"toolgate/translate"
+)
+
+// A Quote prices a call before it is made. It does not point into the call.
+type Quote struct {
+	// Estimate is the likely cost; 0 for a model without prices.
+	Estimate translate.USD
+	// Ceiling is the most that the call can cost, if Bounded. Otherwise it is 0,
+	// and Why is a sentence that gives the reason.
+	Ceiling translate.USD
+	Bounded bool
+	Why     string
+	// Input is a bound on the input tokens, and Output the output limit. Each is 0 if unknown.
+	Input, Output int
+
+	terms terms
+}
+
+// Why a call has no ceiling.
+const (
+	whyNoPrices    = "The catalog has no prices for this model."
+	whyServiceTier = "The catalog has no prices for this service tier."
+	whyCache       = "The catalog has no price for a 12-hour cache write."
+	whyToolPrice   = "The catalog has no price for this model's search."
+	whyPerQuery    = "Search is paid per query, and nothing limits the number of queries."
+	whyNoUses      = "A built-in tool has no max_uses."
+	whyNoWindow    = "The model's context_window is unknown."
+	whyNoOutput    = "The call has no output limit, and the model's max_output_tokens is unknown."
+	whyTooLarge    = "The limits allow a cost of more than a million dollars."
+)
+
+// unknownTokens stands for a count that nothing bounds.
+const unknownTokens = 1 << 40
+
+func (m *Model) window() int { return cmp.Or(m.ContextWindow, unknownTokens) }
+
+// terms are all that a quote depends on.
+type terms struct {
+	model  *Model
+	prices *Prices // at the call's service tier
+	why    string  // why no limit can give a ceiling
+
+	input, likelyInput, output int
+	choices                    int
+	// predicted tokens are billed as output when rejected, whatever the limit.
+	predicted int
+	// part is the most output of one response, where a longer answer is continued.
+	part                   int
+	audio, speech, cache1h bool
+
+	// windows counts the rounds after a built-in tool, each of which may read a full window.
+	windows int
+	// extraOutputs counts those of them that have an output limit of their own.
+	extraOutputs     int
+	fees, likelyFees translate.USD
+
+	loop ToolLoop
+}
+
+// Quote prices a call to m. It allocates nothing and does not read the call's text.
+func (m *Model) Quote(call *translate.Call) Quote {
+	p := measure(call)
+	t := m.terms(call)
+	t.input, t.likelyInput = p.bound(m), p.likely()
+	t.audio, t.cache1h = p.audio, p.cache1h
+	if p.cache12h && m.Format != translate.Anthropic && t.prices != nil && t.prices.CacheWrite > t.prices.Input {
+		t.refuse(whyCache)
+	}
+	return t.quote()
+}
+
+// QuoteAnyInput prices a call whose messages are not known: they may fill the window.
+func (m *Model) QuoteAnyInput(call *translate.Call) Quote {
+	p := measure(call)
+	t := m.terms(call)
+	t.input, t.likelyInput = m.window(), p.likely()
+	return t.quote()
+}
+
+// QuoteEmbedding prices a request for embeddings whose body has that many bytes.
+func (m *Model) QuoteEmbedding(bytes int) Quote {
+	t := terms{model: m, prices: m.Prices, input: bytes, likelyInput: bytes / bytesPerToken}
+	return t.quote()
+}
+
+// terms reads all of a call but its input.
+func (m *Model) terms(call *translate.Call) terms {
+	t := terms{
+		model:     m,
+		prices:    m.Prices,
+		choices:   max(call.Params.Int(translate.N), 1),
+		predicted: len(call.Params[translate.Prediction]),
+		part:      m.OutputPerResponse,
+		speech: m.Speech && (call.Params[translate.AudioOutput] != "" ||
+			strings.Contains(string(call.Params[translate.Modalities]), "audio")),
+	}
+	if call.Stream {
+		t.part = m.OutputPerStream
+	}
+	// Without a stated limit, an answer ends with its first part.
+	t.output = cmp.Or(call.Params.Int(translate.MaxTokens), t.part, m.MaxOutputTokens, m.window())
+
+	// A cheaper tier is not counted on, since the provider decides which one serves.
+	if tier := call.Params.Word(translate.ServiceTier); m.Prices != nil && tier != flexTier {
+		var known bool
+		if t.prices, known = m.Prices.atServiceTier(tier); !known {
+			t.refuse(whyServiceTier)
+		}
+	}
+	t.addBuiltins(call.Builtins)
+	return t
+}
+
+func (t *terms) refuse(why string) { t.why = cmp.Or(t.why, why) }
+
+// addBuiltins counts the rounds and fees of the tools that the provider runs.
+func (t *terms) addBuiltins(builtins []translate.Builtin) {
+	m := t.model
+	if m.AlwaysSearches {
+		builtins = []translate.Builtin{{Kind: translate.WebSearch}}
+	}
+	var fees bill
+	var dearestUse translate.USD
+	uses, readsResults := 0, false
+	for i := range builtins {
+		tool := m.Tools[builtins[i].Kind]
+		if tool == nil || builtins[i].Run == translate.RunProxy {
+			continue
+		}
+		limit := min(builtins[i].MaxUses, maxCount)
+		switch {
+		case tool.unpriced():
+			t.refuse(whyToolPrice)
+		case tool.Billing == PerQuery:
+			t.refuse(whyPerQuery)
+		case tool.Billing == PerRequest:
+			fees.fees(tool.Price, 1, 1)
+		case m.Format == translate.Anthropic:
+			fees.fees(tool.Price, limit, tool.QueriesPerCall)
+		default:
+			var use bill
+			use.fees(tool.Price, 1, tool.QueriesPerCall)
+			dearestUse = max(dearestUse, use.total())
+		}
+		if limit == 0 && slices.Contains(tool.Settings, translate.SettingMaxUses) {
+			t.refuse(whyNoUses)
+		}
+		uses += limit
+		readsResults = readsResults || !tool.FreeResults
+		t.likelyFees += tool.Price
+	}
+	// At OpenAI one limit covers all tools, so each use may go to the dearest.
+	fees.fees(dearestUse, uses, 1)
+	t.fees = fees.total()
+	if readsResults {
+		t.windows = max(uses, 1)
+	}
+	if m.Format == translate.Anthropic {
+		t.extraOutputs = uses
+	}
+}
+
+// WithInput returns the quote with the input that the provider reported in place of the bound.
+func (q Quote) WithInput(tokens int) Quote {
+	q.terms.input = min(max(tokens, 0), maxCount)
+	q.terms.likelyInput = q.terms.input
+	return q.terms.quote()
+}
+
+// WithOutput returns the quote with the output limit lowered to tokens, if it was higher.
+func (q Quote) WithOutput(tokens int) Quote {
+	q.terms.output = min(q.terms.output, max(tokens, 0))
+	return q.terms.quote()
+}
+
+// OutputWithin returns the largest output limit, up to the call's own, whose
+// ceiling is at most amount. It returns 0 if there is none.
+func (q Quote) OutputWithin(amount translate.USD) int {
+	return sort.Search(min(q.terms.output, maxCount), func(below int) bool {
+		lowered := q.WithOutput(below + 1)
+		return !lowered.Bounded || lowered.Ceiling > amount
+	})
+}
+
+// A ToolLoop describes the rounds in which the proxy runs tools for a call.
+type ToolLoop struct {
+	// Rounds is the most calls to the model, the last one without tools included.
+	Rounds int
+	// Headroom is the most tokens that one round's tool results add to the input.
+	Headroom int
+	// Fees is the price of every allowed call of the tools, and LikelyFees that of one call of each.
+	Fees, LikelyFees translate.USD
+}
+
+// WithLoop returns the quote of a loop whose first round q prices.
+func (q Quote) WithLoop(loop ToolLoop) Quote {
+	loop.Headroom = min(max(loop.Headroom, 0), maxCount)
+	q.terms.loop = loop
+	return q.terms.quote()
+}
