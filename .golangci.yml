@@ -38,7 +38,7 @@ linters:
         formats:
           list-mode: lax
           files: ["**/translate/*/*.go", "!$test"]
-          allow: [toolgate/translate$, toolgate/translate/span, toolgate/translate/openai, toolgate/translate/spelling, toolgate/catalog]
+          allow: [toolgate/translate$, toolgate/translate/span, toolgate/translate/openai, toolgate/translate/spelling, toolgate/internal/sized, toolgate/catalog]
           deny: *ours
         catalog-and-upstream:
           list-mode: lax

@@ -62,6 +62,47 @@ const (
 	SettingOffline          ToolSetting = "external_web_access"
 )
 
+// Settings returns the settings that b is given.
+func (b *Builtin) Settings() []ToolSetting {
+	var given []ToolSetting
+	add := func(setting ToolSetting, isGiven bool) {
+		if isGiven {
+			given = append(given, setting)
+		}
+	}
+	add(SettingMaxUses, b.MaxUses > 0)
+	add(SettingMaxContentTokens, b.MaxContentTokens > 0)
+	add(SettingAllowed, len(b.Allowed) > 0)
+	add(SettingBlocked, len(b.Blocked) > 0)
+	add(SettingLocation, b.Location != nil)
+	add(SettingContextSize, b.ContextSize != "")
+	add(SettingOffline, b.Offline)
+	return given
+}
+
+// Unset takes a setting from b.
+func (b *Builtin) Unset(setting ToolSetting) {
+	switch setting {
+	case SettingMaxUses:
+		b.MaxUses = 0
+	case SettingMaxContentTokens:
+		b.MaxContentTokens = 0
+	case SettingAllowed:
+		b.Allowed = nil
+	case SettingBlocked:
+		b.Blocked = nil
+	case SettingLocation:
+		b.Location = nil
+	case SettingContextSize:
+		b.ContextSize = ""
+	case SettingOffline:
+		b.Offline = false
+	}
+}
+
+// Hint reports whether a call without s still does nothing that it was told not to.
+func (s ToolSetting) Hint() bool { return s == SettingLocation || s == SettingContextSize }
+
 // Location is roughly where the user is.
 type Location struct {
 	Country, Region, City, Timezone string
@@ -89,6 +130,18 @@ type Function struct {
 	Grammar   *Grammar
 	Namespace *Namespace
 	Cache     *CacheMark
+}
+
+// SchemaBytes returns the size of f's schema or grammar.
+func (f *Function) SchemaBytes() int {
+	switch {
+	case f.Parameters != nil:
+		return len(f.Parameters.JSON)
+	case f.Grammar != nil:
+		return len(f.Grammar.Definition)
+	default:
+		return 0
+	}
 }
 
 // A Grammar constrains the input of a custom tool.
@@ -134,9 +187,18 @@ type ToolChoice struct {
 
 // A ToolRef points to a built-in tool by Kind, or to a function by Name.
 type ToolRef struct {
-	Kind   ToolKind
-	Name   string
-	Custom bool
+	Kind            ToolKind
+	Name, Namespace string
+	Custom          bool
+}
+
+// Ref returns the reference to f.
+func (f *Function) Ref() ToolRef {
+	ref := ToolRef{Name: f.Name, Custom: f.Custom}
+	if f.Namespace != nil {
+		ref.Namespace = f.Namespace.Name
+	}
+	return ref
 }
 
 // Named returns the one tool that c forces, if that is what it does.

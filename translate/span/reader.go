@@ -1,6 +1,8 @@
 package span
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
 	"iter"
 	"slices"
@@ -25,6 +27,9 @@ type Reader struct {
 	pos      int
 	maxDepth int
 	fault    *Fault
+	root     string // the path of src itself
+	checked  bool   // src is known to be valid
+	spaces   int    // how much white space has been stepped over
 
 	open []container
 	keys []string // of the open objects, to find duplicates
@@ -62,7 +67,12 @@ func (r *Reader) Reset(src string, maxDepth int) {
 }
 
 // Reader returns a Reader of r alone.
-func (r Raw) Reader() *Reader { return &Reader{src: string(r), maxDepth: len(r)} }
+func (r Raw) Reader() *Reader { return r.ReaderAt("") }
+
+// ReaderAt is like Reader for a value that lies at path in some document.
+func (r Raw) ReaderAt(path string) *Reader {
+	return &Reader{src: string(r), maxDepth: len(r), root: path, checked: true}
+}
 
 // Fail records a fault at the value being read, unless there already is one.
 func (r *Reader) Fail(format string, args ...any) {
@@ -103,7 +113,7 @@ func (r *Reader) Pattern() string { return r.path(false) }
 
 func (r *Reader) path(positions bool) string {
 	const longest = 200
-	var path []byte
+	path := []byte(r.root)
 	for _, c := range r.open {
 		switch {
 		case c.count == 0 || len(path) > longest:
@@ -176,12 +186,14 @@ func (r *Reader) Int() int {
 // Raw reads a value of any kind.
 func (r *Reader) Raw() Raw {
 	kind, start := r.Kind(), r.pos
-	switch kind {
-	case Object:
+	switch {
+	case r.checked:
+		r.pos += len(r.find(true))
+	case kind == Object:
 		for r.enter(Object, '}'); r.nextKey(); {
 			r.Raw()
 		}
-	case List:
+	case kind == List:
 		for r.enter(List, ']'); r.next(); {
 			r.Raw()
 		}
@@ -192,6 +204,27 @@ func (r *Reader) Raw() Raw {
 		return ""
 	}
 	return Raw(r.src[start:r.pos])
+}
+
+// Compact is like Raw, but returns a copy without white space, so that its size
+// and bytes do not depend on how the caller indents. original is the value as it came.
+func (r *Reader) Compact() (compact, original Raw) {
+	r.peek()
+	spaces := r.spaces
+	original = r.Raw().Clone()
+	if r.spaces == spaces || r.fault != nil {
+		return original, original
+	}
+	var buf bytes.Buffer
+	_ = json.Compact(&buf, []byte(original)) // valid, as it has just been read
+	return Raw(View(buf.Bytes())), original
+}
+
+// Ahead returns the string that the next object has under key, without reading anything.
+func (r *Reader) Ahead(key string) string {
+	r.node, _ = ast.NewSearcher(r.src[r.pos:]).GetByPath(key)
+	word, _ := r.node.StrictString()
+	return word
 }
 
 // Known reads the next value only if known says that these very bytes have been
@@ -243,6 +276,7 @@ func (r *Reader) peek() byte {
 		if c := r.src[r.pos]; c > ' ' || c != ' ' && c != '\n' && c != '\r' && c != '\t' {
 			return c
 		}
+		r.spaces++
 	}
 	return 0
 }

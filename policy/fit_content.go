@@ -1,0 +1,89 @@
+package policy
+
+import (
+	"fmt"
+	"slices"
+
+	"toolgate/translate"
+	"toolgate/translate/span"
+)
+
+// fitOutput holds the response format to what the model has in this call.
+func (p *planner) fitOutput() {
+	obstacle := p.outputObstacle()
+	switch {
+	case obstacle == "":
+	case p.Call.Output.Kind != translate.OutputJSONObject:
+		p.unsupported("response_format", "%s. Use another format or another model.", obstacle)
+	case !p.op.Emulate:
+		p.unsupported("response_format", "%s. Use json_schema, or set emulate: true on the operation.", obstacle)
+	default:
+		p.emulate("response_format", "Give your final answer as one valid JSON object, with no other text and no code fence.")
+		p.Emulated.JSON, p.Call.Output = true, translate.ResponseFormat{}
+	}
+}
+
+// outputObstacle says why the model cannot have the call's format, or "".
+func (p *planner) outputObstacle() string {
+	kind := p.Call.Output.Kind
+	switch {
+	case !p.Call.Output.JSON():
+		return ""
+	case !slices.Contains(p.Model.ResponseFormats, kind):
+		return fmt.Sprintf("does not have the response format %s", kind)
+	case !p.Model.FormatWithTools && (p.hasFunctions() || len(p.Call.Builtins) > 0):
+		return fmt.Sprintf("cannot have the response format %s beside a tool", kind)
+	}
+	for _, tool := range p.Call.Builtins {
+		if slices.Contains(p.Model.Tools[tool.Kind].NotWithFormats, kind) {
+			return fmt.Sprintf("cannot have the response format %s beside %s", kind, tool.Kind)
+		}
+	}
+	return ""
+}
+
+// fitMessages refuses content that the model cannot take, and puts the operation's instructions first.
+func (p *planner) fitMessages() {
+	messages := p.Call.Messages
+	for i := range messages {
+		for j := range messages[i].Items {
+			if item := &messages[i].Items[j]; item.Media != nil {
+				if lacks := p.lacksMedia(item); lacks != "" {
+					p.unsupported("messages", "does not take %s, which message %d has. Use a model that does.", lacks, messages[i].Position)
+					return
+				}
+			}
+		}
+	}
+	if n := len(messages); n > 0 && messages[n-1].Role == translate.Assistant && !p.Model.Prefill.Holds(p.reasons()) {
+		p.unsupported("messages", "cannot continue an assistant message in this call. End the conversation with a user message.")
+	}
+
+	if p.op.Instructions == "" && p.instructions == nil {
+		return
+	}
+	first := translate.Message{Role: translate.System}
+	for _, text := range slices.Concat([]span.Text{p.op.Instructions}, p.instructions) {
+		if text != "" {
+			first.Items = append(first.Items, translate.Item{Text: text})
+		}
+	}
+	p.Call.Messages = slices.Concat([]translate.Message{first}, messages)
+}
+
+func (p *planner) lacksMedia(item *translate.Item) string {
+	switch {
+	case item.Kind == translate.Image && !p.Model.Vision:
+		return "images"
+	case item.Kind == translate.File && !p.Model.PDF:
+		return "files"
+	case item.Kind == translate.Audio && !p.Model.Audio:
+		return "audio"
+	case item.Media.URL != "" && !p.Model.MediaURLs:
+		return "media by URL"
+	case item.Media.URL != "" && item.Kind == translate.File && p.Call.Format == translate.Chat:
+		return "a file by URL"
+	default:
+		return ""
+	}
+}

@@ -1,0 +1,26 @@
+package policy
+
+import "toolgate/translate"
+
+// observe plans the call as a bare open operation would, and notes what enforcing op would have done.
+func observe(plan *Plan, op *Operation, target *Target, req *translate.Request) *translate.Error {
+	enforced := *op
+	enforced.Mode = Enforce
+	refused := Apply(plan, &enforced, target, req)
+	var ignored []string
+	if refused == nil {
+		ignored = plan.Notes.Keys(translate.WarnIgnored)
+	}
+
+	open := Operation{Name: op.Name, Mode: Open, Targets: op.Targets, Emulate: true}
+	if err := Apply(plan, &open, &Target{Model: target.Model}, req); err != nil {
+		return err
+	}
+	if refused != nil {
+		plan.Notes.Warn(translate.Warning{Code: translate.WarnWouldRefuse, Message: refused.Message, Details: refused.Details})
+	}
+	for _, key := range ignored {
+		plan.Notes.Name(translate.WarnWouldIgnore, key)
+	}
+	return nil
+}

@@ -1,0 +1,59 @@
+package policy
+
+import "strings"
+
+// Routes finds the operation for a request.
+type Routes struct {
+	byName   map[string]*Operation
+	byModel  map[string]*Operation
+	patterns []pattern
+}
+
+type pattern struct {
+	parts []string // what lies between the stars
+	op    *Operation
+}
+
+// NewRoutes indexes operations, which are in the file's order.
+func NewRoutes(operations []*Operation) *Routes {
+	r := &Routes{byName: make(map[string]*Operation), byModel: make(map[string]*Operation)}
+	for _, op := range operations {
+		r.byName[op.Name] = op
+		for _, match := range op.Match {
+			if strings.Contains(match, "*") {
+				r.patterns = append(r.patterns, pattern{strings.Split(match, "*"), op})
+			} else if r.byModel[match] == nil {
+				r.byModel[match] = op
+			}
+		}
+	}
+	return r
+}
+
+// Named returns the operation with that name, or nil.
+func (r *Routes) Named(name string) *Operation { return r.byName[name] }
+
+// ForModel returns the operation that a request's model lands in, or nil.
+func (r *Routes) ForModel(model string) *Operation {
+	if op := r.byName[model]; op != nil {
+		return op
+	}
+	if op := r.byModel[model]; op != nil {
+		return op
+	}
+	for _, p := range r.patterns {
+		if p.matches(model) {
+			return p.op
+		}
+	}
+	return nil
+}
+
+func (p pattern) matches(model string) bool {
+	last := len(p.parts) - 1
+	rest, ok := strings.CutPrefix(model, p.parts[0])
+	for i := 1; ok && i < last; i++ {
+		_, rest, ok = strings.Cut(rest, p.parts[i])
+	}
+	return ok && strings.HasSuffix(rest, p.parts[last])
+}

@@ -1,0 +1,110 @@
+package chat
+
+import (
+	"slices"
+	"strings"
+
+	"toolgate/translate"
+	"toolgate/translate/span"
+)
+
+// Clients made for other gateways send a provider's state back in the assistant
+// message. What cannot be understood of it is left out: the call then goes on as
+// it does when state is lost.
+
+// echo is an entry of thinking_blocks or of reasoning_details.
+type echo struct {
+	Type      string    `json:"type"`
+	Format    string    `json:"format"`
+	ID        string    `json:"id"`
+	Thinking  span.Text `json:"thinking"`
+	Text      span.Text `json:"text"`
+	Signature span.Text `json:"signature"`
+	Data      span.Text `json:"data"`
+}
+
+func (m messageReader) echoedState(key string) {
+	if key == "extra_content" {
+		m.thoughtSignature() // on text it is optional
+		return
+	}
+	var echoes []echo
+	if m.Raw().Decode(&echoes) != nil {
+		return
+	}
+	for _, e := range echoes {
+		switch state := (&translate.State{Signature: e.Signature + e.Data}); {
+		case state.Signature == "":
+		case key == "thinking_blocks" || strings.HasPrefix(e.Format, "anthropic"):
+			state.Redacted = e.Data != ""
+			m.addState(translate.Anthropic, translate.Item{Kind: translate.Reasoning, Text: e.Thinking + e.Text, State: state})
+		case strings.Contains(e.Format, "openai"):
+			state.ID = e.ID
+			m.addState(translate.Responses, translate.Item{Kind: translate.Reasoning, State: state})
+		case strings.HasPrefix(e.Format, "google"):
+			// order moves this to the call that it belongs to.
+			m.addState(translate.Gemini, translate.Item{Kind: translate.Opaque, ID: e.ID, State: state})
+		}
+	}
+}
+
+func (m messageReader) addState(format translate.Format, item translate.Item) {
+	if m.issuedBy(format) {
+		m.add(item)
+	}
+}
+
+// issuedBy reports whether state in that format can join what the message has.
+func (m messageReader) issuedBy(format translate.Format) bool {
+	if m.Issuer.Format == "" {
+		m.Issuer.Format = format
+	}
+	return m.Issuer.Format == format
+}
+
+func (m messageReader) thoughtSignature() *translate.State {
+	var extra struct {
+		Google struct {
+			Signature span.Text `json:"thought_signature"`
+		} `json:"google"`
+	}
+	if m.Raw().Decode(&extra) != nil || extra.Google.Signature == "" || !m.issuedBy(translate.Gemini) {
+		return nil
+	}
+	return &translate.State{Signature: extra.Google.Signature}
+}
+
+// order puts an assistant's items as a model makes them, whatever the order of
+// the message's keys: reasoning, then text, then calls.
+func (m messageReader) order() {
+	rank := func(item *translate.Item) int {
+		switch item.Kind {
+		case translate.Opaque:
+			return 0
+		case translate.Reasoning:
+			return 1
+		case translate.FunctionCall:
+			return 3
+		default:
+			return 2
+		}
+	}
+	for i := 1; i < len(m.Items); i++ {
+		if rank(&m.Items[i]) < rank(&m.Items[i-1]) {
+			slices.SortStableFunc(m.Items, func(a, b translate.Item) int { return rank(&a) - rank(&b) })
+			break
+		}
+	}
+	if m.Issuer.Format != translate.Gemini {
+		return
+	}
+	signatures := make(map[string]*translate.State)
+	for ; len(m.Items) > 0 && m.Items[0].Kind == translate.Opaque; m.Items = m.Items[1:] {
+		signatures[m.Items[0].ID] = m.Items[0].State
+	}
+	for i := range m.Items {
+		if call := &m.Items[i]; call.Kind == translate.FunctionCall && call.State == nil {
+			call.State = signatures[call.ID]
+		}
+	}
+}

@@ -1,0 +1,272 @@
+// Package chat speaks OpenAI's chat completions, on both sides of the proxy: it
+// reads a caller's request and writes the answer, and it writes a call to a
+// provider and reads that one's answer.
+package chat
+
+import (
+	"strings"
+
+	"toolgate/translate"
+	"toolgate/translate/span"
+	"toolgate/translate/spelling"
+)
+
+// ReadRequest reads a chat completion request from r, which has been started on it.
+func ReadRequest(r *spelling.Reader) *translate.Error {
+	req := r.Request
+	req.Format = translate.Chat
+	for key := range r.Members() {
+		switch key {
+		case "messages":
+			ReadMessages(r)
+		case "stream_options":
+			readStreamOptions(r)
+		default:
+			r.Key(key)
+		}
+	}
+	if err := r.Finish(); err != nil {
+		return err
+	}
+	if len(req.Messages) == 0 {
+		return spelling.Missing("messages")
+	}
+	return req.Link("messages")
+}
+
+func readStreamOptions(r *spelling.Reader) {
+	for key := range r.Members() {
+		if key == "include_usage" {
+			r.Request.IncludeUsage = r.Bool()
+		} else {
+			r.Uncarry()
+		}
+	}
+}
+
+// ReadMessages reads a list of chat messages into r's request.
+func ReadMessages(r *spelling.Reader) {
+	req := r.Request
+	for i := range r.Elements() {
+		req.Messages = append(req.Messages, translate.Message{Position: i})
+		m := messageReader{Reader: r, Message: &req.Messages[len(req.Messages)-1]}
+		m.read()
+	}
+}
+
+// legacyID pairs a function_call with its result, as neither has an id.
+const legacyID = "call_legacy"
+
+type messageReader struct {
+	*spelling.Reader
+	*translate.Message
+}
+
+func (m messageReader) add(item translate.Item) { m.Request.AddItem(m.Message, item) }
+
+func (m messageReader) read() {
+	var hasRole, hasContent bool
+	var cache *translate.CacheMark
+	for key := range m.Members() {
+		switch key {
+		case "role":
+			hasRole = true
+			m.role()
+		case "content":
+			hasContent = true
+			m.content()
+		case "name":
+			m.Name = m.Word()
+		case "tool_call_id":
+			m.CallID = m.Word()
+		case "tool_calls":
+			for range m.Elements() {
+				m.call(translate.Item{Kind: translate.FunctionCall})
+			}
+		case "function_call":
+			m.call(translate.Item{Kind: translate.FunctionCall, ID: legacyID})
+		case "refusal":
+			m.addText(translate.Refusal)
+		case "reasoning_content", "reasoning":
+			m.addText(translate.Reasoning)
+		case "audio":
+			m.add(translate.Item{Kind: translate.Audio, Media: &translate.Media{FileID: span.Quote(m.Ahead("id"))}})
+			m.Raw()
+		case "thinking_blocks", "reasoning_details", "extra_content":
+			m.echoedState(key)
+		case "cache_control":
+			cache = spelling.CacheMark(&m.Reader.Reader, false)
+		case "annotations", "parsed":
+			m.Raw() // our own output, or what an SDK made of it
+		default:
+			m.Uncarry()
+		}
+	}
+	m.check(hasRole, hasContent)
+	if m.Role == translate.Assistant {
+		m.order()
+	}
+	if cache != nil && len(m.Items) > 0 {
+		m.Items[len(m.Items)-1].Cache = cache
+	}
+}
+
+func (m messageReader) role() {
+	switch role := spelling.OneOf(&m.Reader.Reader, "user", "assistant", "tool", "system", "developer", "function"); role {
+	case "user":
+		m.Role = translate.User
+	case "assistant":
+		m.Role = translate.Assistant
+	case "tool":
+		m.Role = translate.Tool
+	case "developer":
+		m.Role = translate.Developer
+	case "function":
+		m.Role, m.CallID = translate.Tool, legacyID
+	}
+}
+
+func (m messageReader) check(hasRole, hasContent bool) {
+	switch {
+	case !hasRole:
+		m.Fail("needs a role")
+	case m.Role == translate.Tool && m.CallID == "":
+		m.Fail("needs a tool_call_id")
+	case !hasContent && m.Role != translate.Assistant && m.Role != translate.Tool:
+		m.Fail("needs content")
+	}
+	for i := range m.Items {
+		switch kind := m.Items[i].Kind; {
+		case kind == translate.Text:
+		case m.Items[i].Media == nil && m.Role != translate.Assistant:
+			m.Fail("has a call, a refusal or reasoning, which only an assistant message can have")
+		case m.Role.Instructs() || m.Role == translate.Assistant && (kind == translate.Image || kind == translate.File):
+			m.Fail("has media, which a %s message cannot have", m.Role)
+		}
+	}
+}
+
+func (m messageReader) addText(kind translate.ItemKind) {
+	if m.Kind() != span.String {
+		m.Uncarry()
+	} else if text := m.Text(); text != "" {
+		m.add(translate.Item{Kind: kind, Text: text})
+	}
+}
+
+func (m messageReader) content() {
+	switch m.Kind() {
+	case span.String:
+		m.add(translate.Item{Text: m.Text()})
+	case span.List:
+		for range m.Elements() {
+			m.part()
+		}
+	default:
+		m.Raw()
+		m.Fail("must be a string or a list of parts")
+	}
+}
+
+func (m messageReader) part() {
+	var item translate.Item
+	var kind, holds string
+	for key := range m.Members() {
+		switch key {
+		case "type":
+			kind = m.Word()
+		case "text":
+			item.Text, holds = m.Text(), key
+		case "refusal":
+			item.Kind, item.Text, holds = translate.Refusal, m.Text(), key
+		case "image_url":
+			item.Kind, item.Media, holds = translate.Image, m.image(), key
+		case "input_audio":
+			item.Kind, item.Media, holds = translate.Audio, m.Audio(), key
+		case "file":
+			item.Kind, item.Media, holds = translate.File, m.file(), key
+		case "cache_control", "prompt_cache_breakpoint":
+			item.Cache = spelling.CacheMark(&m.Reader.Reader, key != "cache_control")
+		default:
+			m.Uncarry()
+		}
+	}
+	if holds == "" || kind != holds && !(holds == "text" && strings.HasSuffix(kind, "put_text")) {
+		m.Fail("must have a type of text, image_url, input_audio, file or refusal, and the key of that name")
+	}
+	m.add(item)
+}
+
+func (m messageReader) image() *translate.Media {
+	media := new(translate.Media)
+	if m.Kind() == span.String {
+		m.Source(media)
+		return media
+	}
+	for key := range m.Members() {
+		switch key {
+		case "url":
+			m.Source(media)
+		case "detail":
+			m.Detail(media)
+		default:
+			m.Uncarry()
+		}
+	}
+	if media.Data == "" && media.URL == "" {
+		m.Fail("needs a url")
+	}
+	return media
+}
+
+func (m messageReader) file() *translate.Media {
+	media := new(translate.Media)
+	for key := range m.Members() {
+		switch key {
+		case "file_data":
+			m.FileData(media)
+		case "file_id":
+			media.FileID = m.Text()
+		case "filename":
+			media.Filename = m.Text()
+		default:
+			m.Uncarry()
+		}
+	}
+	m.FinishFile(media)
+	return media
+}
+
+func (m messageReader) call(call translate.Item) {
+	if m.callFields(&call); call.Name == "" || call.ID == "" {
+		m.Fail("needs an id and a function's name")
+	}
+	m.add(call)
+}
+
+// callFields reads a tool call and, through recursion, the function inside it.
+func (m messageReader) callFields(call *translate.Item) {
+	for key := range m.Members() {
+		switch key {
+		case "id":
+			call.ID = m.Word()
+		case "function", "custom":
+			call.Custom = key == "custom"
+			m.callFields(call)
+		case "name":
+			call.Name = m.Word()
+		case "namespace":
+			call.Namespace = m.Word()
+		case "arguments", "input":
+			call.Text = m.Text()
+		case "extra_content":
+			call.State = m.thoughtSignature()
+		case "cache_control":
+			call.Cache = spelling.CacheMark(&m.Reader.Reader, false)
+		case "type", "index", "parsed_arguments":
+			m.Raw() // our own output, or what an SDK made of it
+		default:
+			m.Uncarry()
+		}
+	}
+}

@@ -1,0 +1,111 @@
+package translate
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+
+	"toolgate/translate/span"
+)
+
+// A Lowering turns the caller's functions into what one provider takes, and the
+// provider's calls back. The zero Lowering flattens namespaces and makes custom
+// tools functions of one string.
+type Lowering struct {
+	KeepCustom, KeepNamespaces bool
+
+	byWire   map[string]*Function
+	byCaller map[callerName]string
+}
+
+type callerName struct{ namespace, name string }
+
+func nameOf(f *Function) callerName {
+	return callerName{f.Ref().Namespace, f.Name}
+}
+
+var oneString = &Schema{JSON: `{"type":"object","properties":{"input":{"type":"string"}},"required":["input"],"additionalProperties":false}`}
+
+// Changes reports whether f cannot go out as it is, whatever its name.
+func (l *Lowering) Changes(f *Function) bool {
+	return f.Custom && !l.KeepCustom || f.Namespace != nil && !l.KeepNamespaces
+}
+
+// Add returns f as the provider will see it, under a name for which free holds.
+func (l *Lowering) Add(f *Function, free func(name string) bool) *Function {
+	lowered := *f
+	if f.Namespace != nil && !l.KeepNamespaces {
+		lowered.Name, lowered.Namespace = flatten(nameOf(f)), nil
+		if f.Namespace.Description != "" {
+			lowered.Description = f.Namespace.Description + `\n\n` + f.Description
+		}
+	}
+	if f.Custom && !l.KeepCustom {
+		lowered.Custom, lowered.Grammar, lowered.Parameters = false, nil, oneString
+		if g := f.Grammar; g != nil {
+			lowered.Description += `\n\nThe input must match this ` + g.Syntax + ` grammar:\n` + g.Definition
+		}
+	}
+	for lowered.Namespace == nil && (!free(lowered.Name) || l.byWire[lowered.Name] != nil) {
+		lowered.Name = shorten("fn_" + lowered.Name)
+	}
+	if l.byWire == nil {
+		l.byWire, l.byCaller = make(map[string]*Function), make(map[callerName]string)
+	}
+	l.byWire[lowered.Name], l.byCaller[nameOf(f)] = f, lowered.Name
+	return &lowered
+}
+
+func flatten(n callerName) string { return shorten(n.namespace + "__" + n.name) }
+
+// shorten cuts name to the 64 characters that providers take, keeping it distinct.
+func shorten(name string) string {
+	if len(name) <= 64 {
+		return name
+	}
+	sum := sha256.Sum256([]byte(name))
+	return name[:55] + "_" + hex.EncodeToString(sum[:4])
+}
+
+// Lower returns a call from the conversation as the provider knows it, and whether that differs.
+func (l *Lowering) Lower(call Item) (Item, bool) {
+	name := callerName{call.Namespace, call.Name}
+	wire, changed := l.byCaller[name]
+	if call.Namespace != "" && !l.KeepNamespaces {
+		call.Name, call.Namespace = flatten(name), ""
+		if !changed {
+			wire, changed = call.Name, true
+		}
+	}
+	if changed {
+		call.Name = wire
+	}
+	if call.Custom && !l.KeepCustom {
+		call.Custom, call.Text, changed = false, span.Quote(`{"input":`+string(call.Text.Raw())+`}`), true
+	}
+	return call, changed
+}
+
+// Raise gives a provider's call the name that the caller knows. If wrapped, its
+// arguments must go through [UnwrapInput] once they are whole.
+func (l *Lowering) Raise(call *Item) (wrapped bool) {
+	f := l.byWire[call.Name]
+	if f == nil {
+		return false
+	}
+	name := nameOf(f)
+	wrapped = f.Custom && !call.Custom
+	call.Name, call.Namespace, call.Custom = name.name, name.namespace, f.Custom
+	return wrapped
+}
+
+// UnwrapInput returns the input of a custom tool that was called as a function
+// of one string. Other arguments pass as the text they are.
+func UnwrapInput(arguments span.Text) span.Text {
+	var wrapper struct {
+		Input *span.Text `json:"input"`
+	}
+	if span.Raw(arguments.Unquote()).Decode(&wrapper) != nil || wrapper.Input == nil {
+		return arguments
+	}
+	return *wrapper.Input
+}

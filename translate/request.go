@@ -1,0 +1,114 @@
+package translate
+
+import (
+	"slices"
+
+	"toolgate/translate/span"
+)
+
+// A Request is what a caller asked for, before any policy. It points into the
+// request's bytes, and can be reused through [Request.Reset].
+//
+// Only the messages have to be valid. Any other key may go unread, however
+// malformed, so its fault is kept with it until the policy decides.
+type Request struct {
+	Format Format
+	Model  string
+	// Routed is set when something other than Model chose the operation.
+	Routed bool
+
+	Stream       bool
+	IncludeUsage bool
+	// Legacy is set when functions came under the key "functions", and a call is
+	// to be answered as function_call.
+	Legacy bool
+
+	Messages []Message
+	// Uncarried are the paths of fields inside messages that have no neutral form.
+	Uncarried []string
+
+	// Keys are the other top-level keys, in the request's order.
+	Keys []Key
+	// Tools, Choice, Output and ProviderTools hold what the keys of those uses say.
+	Tools         ToolList
+	Choice        ToolChoice
+	Output        ResponseFormat
+	ProviderTools map[string]*ProviderBlock
+
+	items []Item          // backs the messages' items
+	calls map[string]bool // the call ids seen by Link
+}
+
+// A Key is one top-level key of a request.
+type Key struct {
+	Name  string
+	Use   KeyUse
+	Param Param
+	// Value is that of a KeyParam, checked, or of a KeyUnknown.
+	Value span.Raw
+	// Fault is the error to give if the key is read.
+	Fault *Error
+	// Uncarried are the paths of fields inside it that have no neutral form.
+	Uncarried []string
+}
+
+// KeyUse is what a key is for.
+type KeyUse uint8
+
+// The uses of a key.
+const (
+	KeyUnknown KeyUse = iota
+	KeyModel
+	KeyTools
+	KeyProviderTools
+	KeyChoice
+	KeyFormat
+	KeyParam
+	// KeyUnusable is never read or passed on, such as a known key in another letter case.
+	KeyUnusable
+)
+
+// A ToolList is a request's tools, from any spelling. It owns its memory, and
+// may be shared between requests.
+type ToolList struct {
+	Builtins  []Builtin
+	Functions []*Function
+}
+
+// A ProviderBlock is one provider's part of providerTools.
+type ProviderBlock struct {
+	Search *Builtin
+	// Skipped are the paths of keys that mean nothing to toolgate.
+	Skipped []string
+	Fault   *Error
+}
+
+// Reset empties r, keeping its memory but no reference to the last request.
+func (r *Request) Reset() {
+	clear(r.Messages)
+	clear(r.Keys)
+	clear(r.items)
+	clear(r.calls)
+	*r = Request{Messages: r.Messages[:0], Keys: r.Keys[:0], items: r.items[:0], calls: r.calls}
+}
+
+// AddItem appends item to m, which must be the last message that was given one.
+func (r *Request) AddItem(m *Message, item Item) {
+	r.items = append(r.items, item)
+	m.Items = slices.Clip(r.items[len(r.items)-len(m.Items)-1:])
+}
+
+// Uncarry reads the next value and, unless it is empty, names it as a field with no neutral form.
+func Uncarry(r *span.Reader, paths *[]string) {
+	const most = 100 // more than a warning lists
+	if value := r.Raw(); !value.Empty() && len(*paths) < most {
+		if path := r.Pattern(); !slices.Contains(*paths, path) {
+			*paths = append(*paths, path)
+		}
+	}
+}
+
+// Has reports whether r has a key of that use.
+func (r *Request) Has(use KeyUse) bool {
+	return slices.ContainsFunc(r.Keys, func(key Key) bool { return key.Use == use })
+}

@@ -1,0 +1,156 @@
+package spelling
+
+import (
+	"slices"
+	"strings"
+
+	"toolgate/translate"
+	"toolgate/translate/span"
+)
+
+// mostSites bounds a list of sites, so that comparing two lists stays quick. Providers take 100.
+const mostSites = 256
+
+var builtinSpellings = map[string]translate.ToolKind{
+	"web_search_preview": translate.WebSearch,
+	"googleSearch":       translate.WebSearch, "google_search": translate.WebSearch,
+	"googleSearchRetrieval": translate.WebSearch, "google_search_retrieval": translate.WebSearch,
+	"web_read":   translate.WebFetch,
+	"urlContext": translate.WebFetch, "url_context": translate.WebFetch,
+	"codeExecution": translate.CodeExecution, "code_interpreter": translate.CodeExecution,
+}
+
+// builtinKind returns the tool that name spells, with or without a provider's date, or "".
+func builtinKind(name string) translate.ToolKind {
+	name = strings.TrimRight(name, "_0123456789")
+	if i := slices.Index(translate.ToolKinds, translate.ToolKind(name)); i >= 0 {
+		return translate.ToolKinds[i]
+	}
+	return builtinSpellings[name]
+}
+
+func (r *toolReader) builtin(kind translate.ToolKind) {
+	r.current = string(kind)
+	tool := translate.Builtin{Kind: kind}
+	r.builtinFields(&tool, r.uncarry)
+	r.Builtins = append(r.Builtins, tool)
+}
+
+// builtinFields reads a built-in tool's settings, and calls unknown for each other field.
+func (r *toolReader) builtinFields(tool *translate.Builtin, unknown func()) {
+	for key := range r.Members() {
+		switch key {
+		case "type", "name":
+			r.Text()
+		case "filters":
+			r.builtinFields(tool, unknown)
+		case "run":
+			tool.Run = translate.Runner(OneOf(r.Reader, string(translate.RunProvider), string(translate.RunProxy), string(translate.RunAuto)))
+		case "max_uses", "maxUses":
+			r.limit(&tool.MaxUses)
+		case "max_content_tokens", "maxContentTokens":
+			r.limit(&tool.MaxContentTokens)
+		case "allowed_domains", "allowedDomains":
+			r.sites(&tool.Allowed)
+		case "blocked_domains", "blockedDomains", "excludeDomains", "exclude_domains":
+			r.sites(&tool.Blocked)
+		case "user_location", "userLocation":
+			var location translate.Location
+			if r.location(&location, unknown); location != (translate.Location{}) {
+				tool.Location = &location
+			}
+		case "search_context_size", "searchContextSize":
+			tool.ContextSize = OneOf(r.Reader, translate.ContextSizes...)
+		case "external_web_access", "externalWebAccess":
+			tool.Offline = !r.Bool()
+		case "cache_control":
+			tool.Cache = CacheMark(r.Reader, false)
+		default:
+			unknown()
+		}
+	}
+}
+
+func (r *toolReader) limit(limit *int) {
+	const most = 1 << 30
+	n, whole := r.Raw().Int()
+	switch {
+	case *limit != 0:
+		r.Fail("is given twice")
+	case !whole || n < 1:
+		r.Fail("must be a whole number from 1 up")
+	}
+	*limit = min(n, most)
+}
+
+func (r *toolReader) sites(sites *[]string) {
+	if len(*sites) > 0 {
+		r.Fail("is given twice")
+	}
+	for i := range r.Elements() {
+		if i == mostSites {
+			r.Fail("is one too many: a list may have %d sites", mostSites)
+		}
+		*sites = append(*sites, r.Word())
+	}
+}
+
+// location reads the flat spelling and, through recursion, that of chat completions.
+func (r *toolReader) location(l *translate.Location, unknown func()) {
+	for key := range r.Members() {
+		switch key {
+		case "type":
+			r.Text()
+		case "approximate":
+			r.location(l, unknown)
+		case "country":
+			l.Country = strings.ToUpper(r.Word())
+		case "region":
+			l.Region = r.Word()
+		case "city":
+			l.City = r.Word()
+		case "timezone":
+			l.Timezone = r.Word()
+		default:
+			unknown()
+		}
+	}
+}
+
+func readSearchOptions(options span.Raw) *Tools {
+	r := toolReader{Reader: options.ReaderAt("web_search_options"), Tools: new(Tools)}
+	r.builtin(translate.WebSearch)
+	r.Tools.Fault = r.refusal()
+	return r.Tools
+}
+
+// readProviderTools reads each provider's block apart, since an attempt heeds only its own.
+func readProviderTools(value span.Raw) (map[string]*translate.ProviderBlock, *translate.Error) {
+	blocks := make(map[string]*translate.ProviderBlock)
+	r := value.ReaderAt("providerTools")
+	for provider := range r.Members() {
+		if block := r.Raw(); provider == "openai" || provider == "anthropic" || provider == "google" {
+			blocks[provider] = readProviderBlock(r.Path(), block)
+		}
+	}
+	return blocks, malformed(r, "providerTools", translate.Details{Reason: translate.ToolNotAllowed})
+}
+
+func readProviderBlock(path string, value span.Raw) *translate.ProviderBlock {
+	block := new(translate.ProviderBlock)
+	r := toolReader{Reader: value.ReaderAt(path)}
+	skip := func() {
+		block.Skipped = append(block.Skipped, r.Path())
+		r.Raw()
+	}
+	for key := range r.Members() {
+		if key != "webSearch" {
+			skip()
+			continue
+		}
+		r.current, block.Search = string(translate.WebSearch), &translate.Builtin{Kind: translate.WebSearch}
+		r.builtinFields(block.Search, skip)
+	}
+	block.Fault = r.refusal()
+	return block
+}

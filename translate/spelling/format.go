@@ -1,0 +1,62 @@
+package spelling
+
+import (
+	"cmp"
+
+	"toolgate/translate"
+	"toolgate/translate/span"
+)
+
+// Format reads the response format that lies at path, and the paths of any
+// fields in it that have no neutral form. The result points into value.
+func Format(path string, value span.Raw) (translate.ResponseFormat, []string, *translate.Error) {
+	r := formatReader{Reader: value.ReaderAt(path)}
+	r.fields()
+	switch format := &r.format; {
+	case format.Kind == "":
+		r.Fail("needs a type: text, json_object or json_schema")
+	case format.Kind != translate.OutputJSONSchema:
+		if format.Schema != nil {
+			r.uncarried = append(r.uncarried, path+".schema")
+		}
+		*format = translate.ResponseFormat{Kind: format.Kind}
+	case format.Schema == nil:
+		r.Fail("needs a schema")
+	default:
+		if format.Name = cmp.Or(format.Name, "response"); !translate.ValidName(format.Name) {
+			r.Fail("needs a name of 1 to 64 letters, digits, _ and -")
+		}
+	}
+	return r.format, r.uncarried, malformed(r.Reader, "response_format", translate.Details{Reason: translate.FormatNotAllowed})
+}
+
+type formatReader struct {
+	*span.Reader
+	format    translate.ResponseFormat
+	uncarried []string
+}
+
+// fields reads the flat spelling and, through recursion, the nested one.
+func (r *formatReader) fields() {
+	for key := range r.Members() {
+		switch key {
+		case "type":
+			r.format.Kind = translate.OutputKind(OneOf(r.Reader,
+				string(translate.OutputText), string(translate.OutputJSONObject), string(translate.OutputJSONSchema)))
+		case "json_schema":
+			r.fields()
+		case "name":
+			r.format.Name = r.Word()
+		case "description":
+			r.format.Description = r.Text()
+		case "strict":
+			r.format.Strict = r.Bool()
+		case "schema":
+			if r.format.Schema = (&translate.Schema{JSON: r.Raw()}); r.format.Schema.JSON.Kind() != span.Object {
+				r.Fail("must be an object")
+			}
+		default:
+			translate.Uncarry(r.Reader, &r.uncarried)
+		}
+	}
+}

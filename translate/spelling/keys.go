@@ -1,0 +1,154 @@
+// Package spelling reads the keys of a request that every inbound format shares,
+// in every spelling that callers use, into their one neutral form.
+package spelling
+
+import (
+	"bytes"
+	"net/http"
+	"slices"
+	"strings"
+
+	"toolgate/translate"
+	"toolgate/translate/span"
+)
+
+// A Reader reads requests. It can be reused.
+type Reader struct {
+	span.Reader
+	Request *translate.Request
+}
+
+// Start begins on a request's body, which may nest maxDepth deep.
+func (r *Reader) Start(req *translate.Request, body []byte, maxDepth int) {
+	r.Request = req
+	r.Reset(span.View(bytes.TrimPrefix(body, []byte("\uFEFF"))), maxDepth)
+}
+
+// Finish returns the 400 for the body's first fault, if it has one.
+func (r *Reader) Finish() *translate.Error {
+	if fault := r.End(); fault != nil {
+		return translate.Invalid(fault.Path, fault.Problem)
+	}
+	return nil
+}
+
+// Uncarry reads a field of a message that has no neutral form.
+func (r *Reader) Uncarry() { translate.Uncarry(&r.Reader, &r.Request.Uncarried) }
+
+// Key reads the value of a top-level key that is not particular to a format.
+func (r *Reader) Key(name string) {
+	req := r.Request
+	key := translate.Key{Name: name}
+	switch name {
+	case "model":
+		key.Use, req.Model = translate.KeyModel, r.Word()
+	case "stream":
+		req.Stream = r.Bool()
+		return
+	case "tools", "functions":
+		key.Use, req.Legacy = translate.KeyTools, req.Legacy || name == "functions"
+		r.addTools(&key, r.toolList(name))
+	case "web_search_options":
+		key.Use = translate.KeyTools
+		r.addTools(&key, readSearchOptions(r.Raw()))
+	case "providerTools":
+		key.Use = translate.KeyProviderTools
+		req.ProviderTools, key.Fault = readProviderTools(r.Raw())
+	case "tool_choice", "function_call":
+		key.Use = translate.KeyChoice
+		if req.Choice, key.Fault = Choice(name, r.Raw()); req.Has(translate.KeyChoice) {
+			key.Fault = translate.Refuse(name, translate.Details{Reason: translate.ToolNotAllowed}, "The request has both tool_choice and function_call. Send one.")
+		}
+	case "response_format":
+		r.Format(name)
+		return
+	default:
+		if param, known := translate.ParamNamed(name); known {
+			r.Param(name, param)
+			return
+		}
+		if key.Value = r.Raw(); resemblesKnown(name) {
+			key.Use = translate.KeyUnusable
+		}
+	}
+	r.AddKey(key)
+}
+
+// Param reads the value of a parameter that the request calls name.
+func (r *Reader) Param(name string, param translate.Param) {
+	key := translate.Key{Name: name, Use: translate.KeyParam, Param: param}
+	var problem string
+	if key.Value, problem = param.Check(r.Raw()); problem != "" {
+		key.Fault = translate.Invalid(name, problem)
+	}
+	r.AddKey(key)
+}
+
+// Format reads a response format that the request calls name.
+func (r *Reader) Format(name string) {
+	key := translate.Key{Name: name, Use: translate.KeyFormat}
+	r.Request.Output, key.Uncarried, key.Fault = Format(name, r.Raw())
+	r.AddKey(key)
+}
+
+// AddKey adds a key whose value has been read.
+func (r *Reader) AddKey(key translate.Key) {
+	const mostKeys = 1000
+	if len(r.Request.Keys) == mostKeys {
+		r.Fail("is one too many: a request may have %d keys", mostKeys)
+	}
+	r.Request.Keys = append(r.Request.Keys, key)
+}
+
+// callKeys are the keys, beside the parameters, that say something about a model
+// call in the format of some provider.
+var callKeys = []string{
+	"model", "messages", "input", "stream", "stream_options", "tools", "functions", "web_search_options", "providerTools",
+	"tool_choice", "function_call", "response_format", "reasoning", "text", "instructions", "system", "generationConfig",
+	"max_completion_tokens", "max_output_tokens", "max_tool_calls", "include", "previous_response_id", "conversation", "prompt", "background",
+}
+
+// resemblesKnown reports whether an unknown key could be taken for a known one
+// by a server that ignores letter case, as one written in Go does. Such a key
+// would go round the policy, so it is never passed on.
+func resemblesKnown(name string) bool {
+	if name == "reasoning" {
+		return false // a parameter of its own at some compatible servers
+	}
+	for param := range translate.ParamCount {
+		if strings.EqualFold(name, param.String()) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(callKeys, func(known string) bool { return strings.EqualFold(name, known) })
+}
+
+// OfModelCall reports whether a key, among a caller's own data, is one of a model call.
+func OfModelCall(key translate.Key) bool {
+	switch key.Use {
+	case translate.KeyParam:
+		return slices.Contains([]translate.Param{
+			translate.Temperature, translate.TopP, translate.MaxTokens, translate.Stop, translate.ParallelToolCalls,
+		}, key.Param)
+	case translate.KeyUnknown, translate.KeyUnusable:
+		return slices.Contains([]string{"reasoning", "text", "instructions", "system", "generationConfig"}, key.Name)
+	default:
+		return true
+	}
+}
+
+// malformed turns the fault of a reader into a refusal.
+func malformed(r *span.Reader, param string, details translate.Details) *translate.Error {
+	fault := r.End()
+	if fault == nil {
+		return nil
+	}
+	return translate.Refuse(param, details, "%s.", fault.Error())
+}
+
+// Missing returns the 400 for a key that a request must have.
+func Missing(name string) *translate.Error {
+	err := translate.Errorf(http.StatusBadRequest, "missing_required_parameter", "%s is required, and must not be empty.", name)
+	err.Param = name
+	return err
+}

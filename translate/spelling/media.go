@@ -1,0 +1,94 @@
+package spelling
+
+import (
+	"mime"
+	"net/url"
+	"path"
+	"strings"
+
+	"toolgate/translate"
+	"toolgate/translate/span"
+)
+
+// Source reads where some media is: a data URL, or the URL of a web resource.
+func (r *Reader) Source(media *translate.Media) {
+	source := r.Text()
+	if r.dataURL(media, source) {
+		return
+	}
+	address, err := url.Parse(source.Unquote())
+	if err != nil || address.Host == "" {
+		r.Fail("must be a web address or a data URL")
+		return
+	}
+	media.URL, media.Type = source, typeOf(address.Path)
+}
+
+// FileData reads the content of a file: a data URL, or bare base64.
+func (r *Reader) FileData(media *translate.Media) {
+	if data := r.Text(); !r.dataURL(media, data) {
+		media.Data = data
+	}
+}
+
+// FinishFile checks that a file has content, and gives it a type if it came without.
+func (r *Reader) FinishFile(media *translate.Media) {
+	if media.Data == "" && media.URL == "" && media.FileID == "" {
+		r.Fail("has no content")
+	}
+	if media.Type == "" {
+		media.Type = typeOf(media.Filename.Unquote())
+	}
+	if media.Type == "" {
+		media.Type = "application/pdf"
+	}
+}
+
+func (r *Reader) dataURL(media *translate.Media, source span.Text) bool {
+	const scheme = "data:"
+	if len(source) < len(scheme) || !strings.EqualFold(string(source[:len(scheme)]), scheme) {
+		return false
+	}
+	header, data, _ := strings.Cut(string(source[len(scheme):]), ",")
+	header = strings.ToLower(span.Text(header).Unquote())
+	if !strings.HasSuffix(header, ";base64") || data == "" {
+		r.Fail("must be of the form data:TYPE;base64,DATA")
+	}
+	media.Type, _, _ = strings.Cut(header, ";")
+	if media.Type == "image/jpg" {
+		media.Type = "image/jpeg"
+	}
+	media.Data = span.Text(data)
+	return true
+}
+
+func typeOf(name string) string {
+	mediaType, _, _ := strings.Cut(mime.TypeByExtension(path.Ext(name)), ";")
+	return mediaType
+}
+
+// Detail reads an image's detail.
+func (r *Reader) Detail(media *translate.Media) {
+	if detail := OneOf(&r.Reader, "auto", "low", "high", "original"); detail != "auto" {
+		media.Detail = detail
+	}
+}
+
+// Audio reads an input_audio object.
+func (r *Reader) Audio() *translate.Media {
+	media := new(translate.Media)
+	for key := range r.Members() {
+		switch key {
+		case "data":
+			media.Data = r.Text()
+		case "format":
+			media.Type = "audio/" + strings.ToLower(r.Word())
+		default:
+			r.Uncarry()
+		}
+	}
+	if media.Data == "" || media.Type == "" {
+		r.Fail("needs data and format")
+	}
+	return media
+}

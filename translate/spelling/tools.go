@@ -1,0 +1,267 @@
+package spelling
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"toolgate/internal/sized"
+	"toolgate/translate"
+	"toolgate/translate/span"
+)
+
+// Tools is a list of tools as it was read.
+type Tools struct {
+	translate.ToolList
+	// Uncarried are the paths of fields that have no neutral form.
+	Uncarried []string
+	Fault     *translate.Error
+}
+
+type listKey struct{ name, json string }
+
+// toolLists holds the lists already read, since an app sends the same tools with every request.
+var toolLists = sized.New[listKey, *Tools](4 << 20)
+
+func (r *Reader) toolList(name string) (tools *Tools) {
+	if r.Known(func(json string) (hit bool) {
+		tools, hit = toolLists.Get(listKey{name, json})
+		return hit
+	}) {
+		return tools
+	}
+	compact, original := r.Compact()
+	name = strings.Clone(name)
+	tools = ReadTools(name, compact)
+	if r.Fault() == nil {
+		toolLists.Add(listKey{name, string(original)}, tools, len(original)+2*len(compact))
+	}
+	return tools
+}
+
+func (r *Reader) addTools(key *translate.Key, tools *Tools) {
+	key.Fault, key.Uncarried = tools.Fault, tools.Uncarried
+	all := &r.Request.Tools
+	if len(all.Builtins)+len(all.Functions) == 0 {
+		*all = tools.ToolList
+		return
+	}
+	all.Builtins, all.Functions = slices.Concat(all.Builtins, tools.Builtins), slices.Concat(all.Functions, tools.Functions)
+	key.Fault = cmp.Or(key.Fault, repeatedFunction(all.Functions))
+}
+
+// ReadTools reads the list of tools that lies at path. The result points into list.
+func ReadTools(path string, list span.Raw) *Tools {
+	r := toolReader{Reader: list.ReaderAt(path), Tools: new(Tools)}
+	for range r.Elements() {
+		r.tool(nil)
+	}
+	r.Tools.Fault = cmp.Or(r.refusal(), repeatedFunction(r.Functions))
+	return r.Tools
+}
+
+func repeatedFunction(functions []*translate.Function) *translate.Error {
+	seen := make(map[[2]string]bool, len(functions))
+	for _, f := range functions {
+		name := [2]string{f.Ref().Namespace, f.Name}
+		if seen[name] {
+			return translate.Refuse("tools", translate.Details{Reason: translate.ToolNotAllowed, Tool: f.Name}, "Two functions are named %s. Rename one.", f.Name)
+		}
+		seen[name] = true
+	}
+	return nil
+}
+
+type toolReader struct {
+	*span.Reader
+	*Tools
+	// current names the tool being read, for a refusal.
+	current string
+}
+
+func (r *toolReader) refusal() *translate.Error {
+	const longest = 80
+	return malformed(r.Reader, "tools", translate.Details{Reason: translate.ToolNotAllowed, Tool: r.current[:min(len(r.current), longest)]})
+}
+
+func (r *toolReader) uncarry() { translate.Uncarry(r.Reader, &r.Uncarried) }
+
+func (r *toolReader) tool(namespace *translate.Namespace) {
+	kind := r.Ahead("type")
+	r.current = kind
+	switch builtin := builtinKind(kind); {
+	case kind == "function" || kind == "custom" || kind == "" && (r.Ahead("name") != "" || namespace != nil):
+		r.function(&translate.Function{Custom: kind == "custom", Namespace: namespace})
+	case namespace != nil:
+		r.Fail("must be a function or a custom tool")
+	case kind == "namespace":
+		r.namespace()
+	case builtin != "":
+		r.builtin(builtin)
+	case kind == "":
+		r.untyped()
+	default:
+		r.Fail("has the unknown type %.80q; the types are function, custom, namespace, web_search, web_fetch and code_execution", kind)
+	}
+}
+
+// untyped reads Gemini's spelling, where the key is the type, and a function nested without one.
+func (r *toolReader) untyped() {
+	before := len(r.Builtins) + len(r.Functions)
+	for key := range r.Members() {
+		switch kind := builtinKind(key); {
+		case kind != "":
+			r.current = key
+			r.builtin(kind)
+		case key == "function":
+			r.function(new(translate.Function))
+		case key == "functionDeclarations" || key == "function_declarations":
+			for range r.Elements() {
+				r.function(new(translate.Function))
+			}
+		default:
+			r.current = key
+			r.Fail("is not a known tool, and the tool has no type")
+		}
+	}
+	if len(r.Builtins)+len(r.Functions) == before {
+		r.Fail("has no type")
+	}
+}
+
+func (r *toolReader) namespace() {
+	namespace := new(translate.Namespace)
+	for key := range r.Members() {
+		switch key {
+		case "type":
+			r.Raw()
+		case "name":
+			namespace.Name = r.Word()
+		case "description":
+			namespace.Description = r.Text()
+		case "tools":
+			for range r.Elements() {
+				r.tool(namespace)
+			}
+		default:
+			r.uncarry()
+		}
+	}
+	r.checkName(namespace.Name)
+}
+
+func (r *toolReader) checkName(name string) {
+	if r.Reader.Fault() == nil && !translate.ValidName(name) {
+		r.current = name
+		r.Fail("needs a name of 1 to 64 letters, digits, _ and -")
+	}
+}
+
+func (r *toolReader) function(f *translate.Function) {
+	r.functionFields(f)
+	r.checkName(f.Name)
+	if f.Parameters != nil {
+		f.Custom = false // Anthropic's type for an ordinary function is "custom"
+	} else if !f.Custom {
+		f.Parameters = translate.NoParameters
+	}
+	r.Functions = append(r.Functions, f)
+}
+
+// functionFields reads the flat spelling and, through recursion, the nested one.
+func (r *toolReader) functionFields(f *translate.Function) {
+	for key := range r.Members() {
+		switch key {
+		case "type":
+			r.Text()
+		case "function", "custom":
+			r.functionFields(f)
+		case "name":
+			f.Name = r.Word()
+			r.current = f.Name
+		case "description":
+			f.Description = r.Text()
+		case "parameters", "input_schema", "parametersJsonSchema":
+			f.Parameters = r.parameters()
+		case "strict":
+			f.Strict = r.Bool()
+		case "format":
+			f.Grammar = r.grammar(nil)
+		case "cache_control":
+			f.Cache = CacheMark(r.Reader, false)
+		default:
+			r.uncarry()
+		}
+	}
+}
+
+func (r *toolReader) parameters() *translate.Schema {
+	schema := r.Raw()
+	if schema.Kind() != span.Object {
+		r.Fail("must be a JSON Schema of type object")
+		return nil
+	}
+	if schema.Empty() {
+		return translate.NoParameters
+	}
+	fields := schema.Reader()
+	for key := range fields.AllMembers() {
+		if value := fields.Raw(); key == "type" {
+			if value.Text().Unquote() != "object" {
+				r.Fail("must be a JSON Schema of type object")
+			}
+			return &translate.Schema{JSON: schema}
+		}
+	}
+	// OpenAI takes the type for granted, and the others want it said.
+	return &translate.Schema{JSON: `{"type":"object",` + schema[1:]}
+}
+
+func (r *toolReader) grammar(g *translate.Grammar) *translate.Grammar {
+	for key := range r.Members() {
+		switch key {
+		case "type":
+			r.Text()
+		case "grammar":
+			g = r.grammar(g)
+		case "syntax":
+			g = cmp.Or(g, new(translate.Grammar))
+			g.Syntax = r.Text()
+		case "definition":
+			g = cmp.Or(g, new(translate.Grammar))
+			g.Definition = r.Text()
+		default:
+			r.uncarry()
+		}
+	}
+	return g
+}
+
+// CacheMark reads a cache_control or a prompt_cache_breakpoint.
+func CacheMark(r *span.Reader, breakpoint bool) *translate.CacheMark {
+	mark := &translate.CacheMark{Breakpoint: breakpoint}
+	for key := range r.Members() {
+		if key != "ttl" {
+			r.Raw()
+			continue
+		}
+		lifetimes := []string{"5m", "1h"}
+		if breakpoint {
+			lifetimes = []string{"30m", "12h"}
+		}
+		mark.TTL = OneOf(r, lifetimes...)
+	}
+	return mark
+}
+
+// OneOf reads one of the words, in any letter case. The result does not point into the request.
+func OneOf(r *span.Reader, words ...string) string {
+	given := r.Word()
+	for _, word := range words {
+		if strings.EqualFold(given, word) {
+			return word
+		}
+	}
+	r.Fail("must be one of %s", strings.Join(words, ", "))
+	return ""
+}
