@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"toolgate/internal/tools/comfy"
 	"toolgate/translate"
 )
 
@@ -157,7 +158,7 @@ type SettingError struct {
 
 func (e SettingError) Error() string { return "builtin_tools." + e.Key + " " + e.Cause }
 
-// Validate returns every fault in s.
+// Validate returns every fault in s. It reads the workflow files.
 func (s *Settings) Validate() []SettingError {
 	var f faults
 	f.between("max_iterations", s.MaxIterations, 1, 1000)
@@ -184,6 +185,10 @@ func (s *Settings) Validate() []SettingError {
 
 	f.address("image_backend.base_url", s.ImageBackend.BaseURL)
 	f.duration("image_backend.timeout", s.ImageBackend.Timeout)
+	_, err := comfy.LoadGeneration(s.ImageBackend.GenerationWorkflow)
+	f.unless(err == nil, "image_backend.generation_workflow", "%v", err)
+	_, err = comfy.LoadEdit(s.ImageBackend.EditWorkflow)
+	f.unless(err == nil, "image_backend.edit_workflow", "%v", err)
 	return f
 }
 

@@ -1,0 +1,83 @@
+package comfy
+
+import (
+	_ "embed" // the default workflows
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"strconv"
+	"strings"
+
+	"toolgate/translate/span"
+)
+
+// A Workflow is a graph in ComfyUI's API format, with placeholders in its strings.
+type Workflow string
+
+var (
+	//go:embed workflows/generation.json
+	defaultGeneration Workflow
+	//go:embed workflows/edit.json
+	defaultEdit Workflow
+)
+
+// LoadGeneration reads a workflow that makes an image, or returns the default for the path "".
+func LoadGeneration(path string) (Workflow, error) {
+	return load(path, defaultGeneration, "{{prompt}}")
+}
+
+// LoadEdit reads a workflow that changes an image, or returns the default for the path "".
+func LoadEdit(path string) (Workflow, error) {
+	return load(path, defaultEdit, "{{prompt}}", "{{image}}")
+}
+
+// load returns errors that complete a sentence about the file.
+func load(path string, standard Workflow, placeholders ...string) (Workflow, error) {
+	if path == "" {
+		return standard, nil
+	}
+	file, err := os.ReadFile(path)
+	if err != nil {
+		return "", fmt.Errorf("cannot be read: %w", err)
+	}
+	graph := strings.TrimPrefix(string(file), "\uFEFF")
+	var r span.Reader
+	r.Reset(graph, span.DefaultDepth)
+	raw := r.Raw()
+	if fault := r.End(); fault != nil {
+		return "", fmt.Errorf("%s; a placeholder needs quotes around it", fault.Problem)
+	}
+	var nodes map[string]struct {
+		Class string `json:"class_type"`
+	}
+	if raw.Decode(&nodes) != nil {
+		return "", errNotAPIFormat
+	}
+	for _, node := range nodes {
+		if node.Class == "" {
+			return "", errNotAPIFormat
+		}
+	}
+	for _, placeholder := range placeholders {
+		if !strings.Contains(graph, placeholder) {
+			return "", fmt.Errorf("lacks the placeholder %s", placeholder)
+		}
+	}
+	return Workflow(raw), nil
+}
+
+var errNotAPIFormat = errors.New(`is not in ComfyUI's API format: save it with "Export (API)"`)
+
+// fill puts a job into w. In valid JSON "{{" occurs only inside a string, and
+// what is put in is escaped and not searched again, so a prompt stays text.
+func (w Workflow) fill(job *Job, checkpoint, upload string) span.Raw {
+	return span.Raw(strings.NewReplacer(
+		`"{{width}}"`, strconv.Itoa(job.Width),
+		`"{{height}}"`, strconv.Itoa(job.Height),
+		`"{{seed}}"`, strconv.Itoa(int(rand.Int32())),
+		"{{prompt}}", string(span.Quote(job.Prompt)),
+		"{{image}}", string(span.Quote(upload)),
+		"{{checkpoint}}", string(span.Quote(checkpoint)),
+	).Replace(string(w)))
+}

@@ -1,0 +1,164 @@
+package page
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+)
+
+// article returns a page of about size bytes, with a menu and a footer around its text.
+func article(size int) string {
+	var page strings.Builder
+	page.WriteString(`<!doctype html><title>Tides of the North Sea</title><script>track("<p>x</p>")</script>
+		<nav class="menu"><a href="/">Home</a></nav><article>`)
+	for i := 0; page.Len() < size-1024; i++ {
+		fmt.Fprintf(&page, `<h2>Part %d</h2><p>The tide rises <b>twice</b> a day, as <a href="/tables">the tables</a> show. %s</p>
+			<ul><li>Spring tides<li>Neap tides</ul>`, i, strings.Repeat("The moon pulls the water, and the coast shapes it. ", 8))
+	}
+	return page.String() + `</article><footer class="footer">Cookie notice</footer>`
+}
+
+func convert(t testing.TB, source string, enough int) Page {
+	t.Helper()
+	page, err := fromHTML(t.Context(), source, mustParse(t, "https://site.example/docs/page"), enough)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return page
+}
+
+func TestArticleLosesItsSurroundings(t *testing.T) {
+	page := convert(t, article(4000), enough)
+	const want = "## Part 0\n\nThe tide rises **twice** a day, as [the tables](https://site.example/tables) show."
+	if page.Title != "Tides of the North Sea" || page.Partial || !strings.HasPrefix(page.Text, want) || !strings.HasSuffix(page.Text, "- Neap tides") {
+		t.Errorf("got %+v", page)
+	}
+}
+
+func TestLongArticleIsConvertedOnlyAsFarAsItIsRead(t *testing.T) {
+	whole, start := convert(t, article(20_000), enough), convert(t, article(20_000), 3000)
+	if !start.Partial || len(start.Text) < 3000 || len(start.Text) > 6000 || start.Text[:3000] != whole.Text[:3000] {
+		t.Errorf("got %d bytes of %d, partial: %v", len(start.Text), len(whole.Text), start.Partial)
+	}
+}
+
+func TestOtherPagesKeepTheirText(t *testing.T) {
+	for source, want := range map[string]string{
+		`<nav><a href="a">Docs</a></nav><footer>Open 9 to 5</footer>`:     "[Docs](https://site.example/docs/a)\n\nOpen 9 to 5",
+		`<table><tr><th>Port<th>Tide<tr><td>Hull<td>7 m</table>`:          "| Port | Tide |\n|---|---|\n| Hull | 7 m |",
+		`<pre><code class="language-go">if a &lt; b {}</code></pre>`:      "```go\nif a < b {}\n```",
+		`<p>a<img src="data:image/png;base64,AAAA"><style>p{}</style>b`:   "ab",
+		`<noscript><p>Plain version</p></noscript><script src="a"/><p>ok`: "Plain version\n\nok",
+		`<p><b>unclosed<p>Fish &amp; chips`:                               "**unclosed**\n\nFish & chips",
+	} {
+		if got := convert(t, source, enough).Text; got != want {
+			t.Errorf("%s\n got %q\nwant %q", source, got, want)
+		}
+	}
+}
+
+// costlyPages are small for the work that they would cause, with n repeats.
+func costlyPages(n int) map[string]string {
+	repeat := strings.Repeat
+	var unclosed, attributes strings.Builder
+	for i := range 400 {
+		fmt.Fprintf(&unclosed, "<b id=%d>", i)
+	}
+	for i := range 4 * n {
+		fmt.Fprintf(&attributes, " a%d", i)
+	}
+	return map[string]string{
+		"reopened formatting": "<p>" + unclosed.String() + repeat("<p>text", n),
+		"hidden in svg":       "<svg><style><p>" + unclosed.String() + repeat("<p>x", n) + "</style><p>text",
+		"reopened link":       `<p><a href="/` + repeat("a", 2000) + `">` + repeat("<p>text", n),
+		"many attributes":     "<p" + attributes.String() + ">text",
+		"huge spans":          `<table><tr><td colspan=999999999 rowspan=999999999>text</table>`,
+		"ragged table":        "<table><tr>" + repeat("<td>text", n/2) + repeat("<tr><td>a", n/4),
+		"nested quotes":       repeat("<blockquote>", 500) + repeat("text<br>", n),
+		"nested lists":        repeat("<ul><li>", 12) + "<pre>" + repeat("text\n", 8*n),
+		"nested tables":       repeat("<table><tr><td>text", 100),
+		"nested divisions":    repeat(repeat("<div>text, text", 30)+repeat("</div>", 30), n/60),
+		"split text":          repeat("text and more of the same text<input>", n),
+		"line breaks":         "text" + repeat("<br>", n),
+		"flat paragraphs":     repeat("<p>text, and more of the same text</p>", n),
+		"flat emphasis":       repeat("<b>text and more of the same</b>", n),
+		"flat links":          repeat(`<div><a href="/a">text</a></div>`, n),
+		"escapes":             "text" + repeat("*_[`#", 8*n),
+		"long title":          "<title>" + repeat("a - ", 8*n) + "</title>text",
+	}
+}
+
+func TestCostlyPagesStillGiveTheirText(t *testing.T) {
+	for name, source := range costlyPages(1000) {
+		t.Run(name, func(t *testing.T) {
+			root, _, err := parse(source)
+			if err != nil {
+				t.Fatal(err)
+			}
+			nodes := 0
+			for range root.Descendants() {
+				nodes++
+			}
+			if tags := strings.Count(source, "<"); nodes > 4*tags+8 {
+				t.Errorf("%d tags became %d nodes", tags, nodes)
+			}
+			if text := convert(t, source, enough).Text; !strings.Contains(text, "text") || len(text) > 4<<20 {
+				t.Errorf("got %d bytes: %.80q", len(text), text)
+			}
+		})
+	}
+}
+
+func TestPageIsCutAtMaxTags(t *testing.T) {
+	markup, whole := simplify(strings.Repeat("<p>", maxTags+1))
+	if whole || markup.Len() != maxTags*len("<p>") {
+		t.Errorf("got %d bytes, whole: %v", markup.Len(), whole)
+	}
+}
+
+func BenchmarkArticle200KB(b *testing.B) {
+	source := article(200_000)
+	b.ReportAllocs()
+	for b.Loop() {
+		convert(b, source, enough)
+	}
+}
+
+func BenchmarkCostlyPages(b *testing.B) {
+	for name, source := range costlyPages(100_000) {
+		b.Run(name, func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				convert(b, source, enough)
+			}
+		})
+	}
+}
+
+// The peak is the whole process's, so run this benchmark alone.
+func Benchmark64ReadsOf4MiB(b *testing.B) {
+	limits := testLimits()
+	limits.Timeout = 15 * time.Second
+	reader, address := NewReader(limits), serve(b, serving("text/html", article(4<<20)))
+	for b.Loop() {
+		var reads sync.WaitGroup
+		for range 64 {
+			reads.Go(func() {
+				if _, err := read(b, reader, address); err != nil {
+					b.Error(err)
+				}
+			})
+		}
+		reads.Wait()
+	}
+	status, _ := os.ReadFile("/proc/self/status") // on Linux
+	if peak := regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status); peak != nil {
+		kilobytes, _ := strconv.ParseFloat(string(peak[1]), 64)
+		b.ReportMetric(kilobytes/1024, "peak-MiB")
+	}
+}

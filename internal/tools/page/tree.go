@@ -1,0 +1,136 @@
+package page
+
+import (
+	"bytes"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/net/html"
+	"golang.org/x/net/html/atom"
+
+	"toolgate/internal/tools/remote"
+)
+
+const (
+	// maxTags is where a page is cut. It holds the longest encyclopedia articles.
+	maxTags = 100_000
+	// maxAttribute leaves out inline images and keeps any real link.
+	maxAttribute = 2048
+	// inertPrefix hides a formatting element from the parser. HTML reopens every
+	// unclosed one in each later block, by which 4 MB can become 500 million nodes.
+	inertPrefix = "inert-"
+)
+
+var (
+	formatting = []atom.Atom{atom.B, atom.Big, atom.Code, atom.Em, atom.Font, atom.I, atom.Nobr, atom.S, atom.Small, atom.Strike, atom.Strong, atom.Tt, atom.U}
+	// unread are the elements that hold one run of raw text that a reader does not see.
+	unread = []atom.Atom{atom.Script, atom.Style, atom.Iframe, atom.Noembed, atom.Noframes}
+	// attributes are those that finding the article or writing Markdown depends on.
+	attributes = []string{
+		"alt", "aria-hidden", "aria-modal", "class", "colspan", "content", "hidden", "href", "id", "itemprop",
+		"name", "property", "rel", "role", "rowspan", "src", "start", "style", "summary",
+	}
+)
+
+// parse returns the tree of a page, which has at most a few nodes for each of
+// maxTags tags. Whole is false if the page was cut there.
+func parse(page string) (root *html.Node, whole bool, err error) {
+	markup, whole := simplify(page)
+	root, err = html.ParseWithOptions(markup, html.ParseOptionEnableScripting(false))
+	if err != nil {
+		return nil, false, remote.Fail(remote.Unreadable, "the page is nested too deeply")
+	}
+	for node := range root.Descendants() {
+		if name, inert := strings.CutPrefix(node.Data, inertPrefix); inert && node.Type == html.ElementNode {
+			node.Data, node.DataAtom = name, atom.Lookup([]byte(name))
+		}
+	}
+	return root, whole, nil
+}
+
+// simplify writes a page anew, with only what is read. As all text is escaped,
+// the parser can find no tag that was not counted here.
+func simplify(page string) (markup *bytes.Buffer, whole bool) {
+	markup = new(bytes.Buffer)
+	tokens := html.NewTokenizer(strings.NewReader(page))
+	skipText := false
+	for tags := 0; tags < maxTags; {
+		switch kind := tokens.Next(); kind {
+		case html.ErrorToken:
+			return markup, true
+		case html.TextToken:
+			if !skipText {
+				markup.Write(bytes.ReplaceAll(tokens.Raw(), []byte("<"), []byte("&lt;")))
+			}
+		case html.StartTagToken, html.SelfClosingTagToken, html.EndTagToken:
+			tag := tokens.Token()
+			hidden := slices.Contains(unread, tag.DataAtom)
+			if hidden && kind == html.SelfClosingTagToken || tag.DataAtom == atom.Noscript {
+				tokens.NextIsNotRawText()
+			}
+			skipText = hidden && kind == html.StartTagToken
+			if !hidden && tag.DataAtom != atom.Noscript {
+				markup.WriteString(simplifyTag(tag).String())
+				tags++
+			}
+		}
+	}
+	return markup, false
+}
+
+func simplifyTag(tag html.Token) html.Token {
+	if slices.Contains(formatting, tag.DataAtom) {
+		tag.Data = inertPrefix + tag.Data
+	}
+	tag.Attr = slices.DeleteFunc(tag.Attr, func(a html.Attribute) bool {
+		return !slices.Contains(attributes, a.Key) || len(a.Val) > maxAttribute || strings.HasPrefix(a.Val, "data:")
+	})
+	tag.Attr = tag.Attr[:min(len(tag.Attr), len(attributes))]
+	return tag
+}
+
+// weight estimates the work of making Markdown from a tree. The libraries go
+// over a node again for each of its ancestors, and fill in a table's whole grid.
+func weight(node *html.Node, depth int) int {
+	const perNode = 64 // in bytes of text
+	size := perNode + len(node.Data)
+	for _, attribute := range node.Attr {
+		size += len(attribute.Val)
+	}
+	total := size * depth * (1 + depth/32)
+	if node.DataAtom == atom.Table {
+		total += perNode * gridSize(node)
+	}
+	for child := range node.ChildNodes() {
+		total += weight(child, depth+1)
+	}
+	return total
+}
+
+// gridSize bounds the cells of a table once its spans are spelled out.
+func gridSize(table *html.Node) int {
+	var rows, columns, tallest, spanned int
+	for section := range table.ChildNodes() {
+		for row := range section.ChildNodes() {
+			width := 0
+			for cell := range row.ChildNodes() {
+				across, down := spanOf(cell, "colspan"), spanOf(cell, "rowspan")
+				width, tallest, spanned = width+across, max(tallest, down), spanned+across*(down-1)
+			}
+			rows, columns = rows+1, max(columns, width)
+		}
+	}
+	return min(rows+tallest, maxWeight)*min(columns, maxWeight) + spanned
+}
+
+func spanOf(cell *html.Node, key string) int {
+	span := 1
+	for _, attribute := range cell.Attr {
+		if attribute.Key == key {
+			n, _ := strconv.Atoi(attribute.Val)
+			span = max(span, min(n, 1<<20))
+		}
+	}
+	return span
+}

@@ -1,0 +1,150 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+	"strings"
+	"sync"
+	"time"
+	"unicode/utf8"
+
+	"toolgate/internal/tools/remote"
+	"toolgate/translate"
+	"toolgate/translate/span"
+)
+
+// A Session is the tools' side of one turn. Its methods may be called in parallel.
+type Session struct {
+	box *Box
+
+	mu         sync.Mutex
+	known      knownURLs
+	references []Reference // by rising number
+	images     []span.Text // in base64; "" for one that the user gave by URL or id
+}
+
+// NewSession starts a turn of the conversation in messages, which must include
+// the operation's instructions. Earlier is what [Session.References] returned
+// for the turn before, if anything. The session keeps no part of messages.
+func (b *Box) NewSession(messages []translate.Message, earlier []Reference) *Session {
+	s := &Session{box: b, known: knownURLs{}, references: append([]Reference(nil), earlier...)}
+	for _, reference := range earlier {
+		s.known.add(reference.URL)
+	}
+	for i := range messages {
+		if m := &messages[i]; m.Role.Instructs() || m.Role == translate.User {
+			for j := range m.Items {
+				s.learn(&m.Items[j])
+			}
+		}
+	}
+	return s
+}
+
+func (s *Session) learn(item *translate.Item) {
+	if item.Kind == translate.Text {
+		s.known.addFrom(item.Text.Unquote())
+	}
+	if item.Media == nil {
+		return
+	}
+	s.known.add(item.Media.URL.Unquote())
+	if item.Kind == translate.Image && s.box.Offers(translate.ImageEdit) {
+		s.images = append(s.images, item.Media.Data.Clone())
+	}
+}
+
+// A Result is the outcome of one use of a tool. It owns its memory.
+type Result struct {
+	// Text is for the model, also when the tool failed.
+	Text string
+	// Use is for the caller. It has no ID, and its Error is set when the tool failed.
+	Use       translate.ToolUse
+	Truncated bool
+	// Billable is set when the tool did its work, so that its fee is due.
+	Billable bool
+	// Inline is Markdown for the reply that shows an image. It is never for the model.
+	Inline string
+}
+
+// arguments are those of all the tools.
+type arguments struct {
+	Query    string   `json:"query"`
+	URL      span.Raw `json:"url"` // a string, or a result's number
+	Timezone string   `json:"timezone"`
+	Prompt   string   `json:"prompt"`
+	Size     string   `json:"size"`
+	Image    span.Raw `json:"image"`
+}
+
+// Run uses a tool with the arguments that the model wrote. The result's Text
+// has at most room bytes, and at most [Settings.MostTokens].
+func (s *Session) Run(ctx context.Context, tool *translate.Builtin, argumentsJSON string, room int) Result {
+	result := Result{Use: translate.ToolUse{Kind: tool.Kind}}
+	if err := s.run(ctx, tool, argumentsJSON, &result); err != nil {
+		failure := remote.Explain(ctx, err, remote.Unavailable, "the tool failed")
+		result.Use.Error = string(failure.Code)
+		result.Text = "Error (" + result.Use.Error + "): " + failure.Message + "."
+	} else {
+		result.Billable = true
+	}
+	result.fit(min(room, s.box.MostTokens(tool)))
+	return result
+}
+
+func (s *Session) run(ctx context.Context, tool *translate.Builtin, argumentsJSON string, result *Result) error {
+	var args arguments
+	raw, ok := span.Parse(cmp.Or(strings.TrimSpace(argumentsJSON), "{}"))
+	if !ok || raw.Clone().Decode(&args) != nil {
+		return remote.Fail(remote.InvalidInput, "the arguments are not a JSON object that fits the tool's schema")
+	}
+	if !s.box.Offers(tool.Kind) {
+		return errTurnedOff
+	}
+	switch tool.Kind {
+	case translate.WebSearch:
+		return s.search(ctx, tool, args.Query, result)
+	case translate.WebFetch:
+		return s.fetch(ctx, tool, word(args.URL), result)
+	case translate.ImageGeneration:
+		return s.paint(ctx, ImageRequest{Prompt: args.Prompt, Size: args.Size}, result)
+	case translate.ImageEdit:
+		return s.repaint(ctx, args.Prompt, word(args.Image), result)
+	default:
+		return tellTime(time.Now(), args.Timezone, result)
+	}
+}
+
+var errTurnedOff = remote.Fail(remote.Unavailable, "this tool is turned off")
+
+// word returns a string or a number as text. Models mix the two up.
+func word(value span.Raw) string {
+	if value.Kind() == span.String {
+		return strings.TrimSpace(value.Text().Unquote())
+	}
+	return string(value)
+}
+
+const cutNotice = "\n\n[The rest is cut off.]"
+
+// fit cuts r's text to limit bytes, and tells the model of any cut if there is room to.
+func (r *Result) fit(limit int) {
+	r.Truncated = r.Truncated || len(r.Text) > limit
+	switch {
+	case r.Truncated && limit >= 2*len(cutNotice):
+		r.Text = clip(r.Text, limit-len(cutNotice)) + cutNotice
+	case r.Truncated:
+		r.Text = strings.Clone(clip(r.Text, limit))
+	}
+}
+
+// clip returns at most limit bytes of s, and no part of a character.
+func clip(s string, limit int) string {
+	if len(s) <= limit {
+		return s
+	}
+	for limit > 0 && !utf8.RuneStart(s[limit]) {
+		limit--
+	}
+	return s[:max(limit, 0)]
+}
