@@ -1,0 +1,111 @@
+package gemini
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"toolgate/translate"
+	"toolgate/translate/span"
+)
+
+// outputNotCarried is the error of a tool whose output, an image, has no place in an answer.
+const outputNotCarried = "output_not_supported"
+
+// An invocation is a toolCall or a toolResponse. Gemini shows them only in a
+// call that also has functions, and reports the same uses again as grounding.
+type invocation struct {
+	ID   string `json:"id"`
+	Type string `json:"toolType"`
+	Args struct {
+		Queries []string `json:"queries"`
+	} `json:"args"`
+	Response struct {
+		Suggestions span.Text `json:"search_suggestions"`
+	} `json:"response"`
+}
+
+// A codeStep is an executableCode or its codeExecutionResult.
+type codeStep struct {
+	ID      string `json:"id"`
+	Code    string `json:"code"`
+	Outcome string `json:"outcome"`
+	Output  string `json:"output"`
+}
+
+func (c *choice) use(use translate.ToolUse) {
+	c.send(translate.Event{Kind: translate.EventToolUse, ToolUse: &use})
+}
+
+// useID returns the id of the use that started with the latest item. Gemini does not always give one.
+func (c *choice) useID(given string) string {
+	if given != "" {
+		return strings.Clone(given)
+	}
+	return fmt.Sprintf("%s-%d-%d", c.d.id, c.index, c.items)
+}
+
+func (c *choice) toolCall(raw span.Raw) bool {
+	var call invocation
+	if raw.Decode(&call) != nil {
+		return false
+	}
+	g := &c.grounding
+	switch {
+	case strings.HasPrefix(call.Type, "GOOGLE_SEARCH"):
+		g.searchID = c.useID(call.ID)
+		c.use(translate.ToolUse{ID: g.searchID, Kind: translate.WebSearch, Queries: c.d.newQueries(call.Args.Queries)})
+	case call.Type == "URL_CONTEXT":
+		g.fetchID = c.useID(call.ID)
+		c.use(translate.ToolUse{ID: g.fetchID, Kind: translate.WebFetch})
+	}
+	return true
+}
+
+func (c *choice) toolResponse(raw span.Raw) bool {
+	var result invocation
+	if raw.Decode(&result) != nil {
+		return false
+	}
+	if suggestions := result.Response.Suggestions; suggestions != "" {
+		c.grounding.entryPoint = suggestions.Clone()
+	}
+	return true
+}
+
+func (c *choice) code(raw span.Raw) bool {
+	var step codeStep
+	if raw.Decode(&step) != nil {
+		return false
+	}
+	c.codeID = c.useID(step.ID)
+	c.use(translate.ToolUse{ID: c.codeID, Kind: translate.CodeExecution, Code: step.Code})
+	return true
+}
+
+func (c *choice) codeResult(raw span.Raw) bool {
+	var step codeStep
+	if raw.Decode(&step) != nil {
+		return false
+	}
+	use := translate.ToolUse{ID: cmp.Or(step.ID, c.codeID), Kind: translate.CodeExecution, Output: step.Output}
+	if step.Outcome != "OUTCOME_OK" {
+		use.Error = errorCode(step.Outcome, "OUTCOME_")
+	}
+	c.use(use)
+	return true
+}
+
+// errorCode turns a value of one of Google's enums into the code of a tool's error.
+func errorCode(value, prefix string) string {
+	return strings.Clone(strings.ToLower(strings.TrimPrefix(value, prefix)))
+}
+
+// mediaLost tells the caller of an image that the model, or its code, has made.
+func (c *choice) mediaLost() {
+	use := translate.ToolUse{Kind: translate.ImageGeneration, Reported: true, Error: outputNotCarried}
+	if c.codeID != "" {
+		use.ID, use.Kind = c.codeID, translate.CodeExecution
+	}
+	c.use(use)
+}

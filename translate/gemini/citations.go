@@ -1,0 +1,95 @@
+package gemini
+
+import (
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"toolgate/translate"
+	"toolgate/translate/span"
+)
+
+// A claim ties bytes of the answer to a link, as Gemini counts them.
+type claim struct {
+	link
+	text       string // what those bytes should be; "" if not given
+	start, end int
+}
+
+// An answerText is the text of a choice's Text items, kept because citations
+// come last and count bytes. It stays escaped unless there are any.
+type answerText struct {
+	escaped []byte
+	items   []textItem
+}
+
+type textItem struct{ index, start int }
+
+func (a *answerText) add(index int, text span.Text) {
+	if n := len(a.items); n == 0 || a.items[n-1].index != index {
+		a.items = append(a.items, textItem{index, len(a.escaped)})
+	}
+	a.escaped = append(a.escaped, text...)
+}
+
+// unquote returns the text, and the items with their starts in it.
+func (a *answerText) unquote() (string, []textItem) {
+	var text strings.Builder
+	items := slices.Clone(a.items)
+	for i, item := range a.items {
+		end := len(a.escaped)
+		if i+1 < len(a.items) {
+			end = a.items[i+1].start
+		}
+		items[i].start = text.Len()
+		text.WriteString(span.Text(span.View(a.escaped[item.start:end])).Unquote())
+	}
+	return text.String(), items
+}
+
+func (c *choice) cite(claims []claim) {
+	if len(claims) == 0 {
+		return
+	}
+	text, items := c.answer.unquote()
+	seen := make(map[claim]bool, len(claims))
+	for _, claim := range claims {
+		start, end := claim.locate(text)
+		if claim.URL == "" || start >= end || seen[claim] {
+			continue
+		}
+		seen[claim] = true
+		after, _ := slices.BinarySearchFunc(items, start+1, func(item textItem, at int) int { return item.start - at })
+		item := items[after-1]
+		citation := &translate.Citation{URL: claim.URL, Title: claim.Title, CitedText: claim.text}
+		citation.Start = utf8.RuneCountInString(text[item.start:start])
+		citation.End = citation.Start + utf8.RuneCountInString(text[start:end])
+		c.send(translate.Event{Kind: translate.EventCitation, Index: item.index, Citation: citation})
+	}
+}
+
+// locate returns the bytes of answer that c is about. Gemini's offsets are often
+// a little off, so the nearest place that has c's text wins over them.
+func (c claim) locate(answer string) (start, end int) {
+	start, end = runeStart(answer, c.start), runeStart(answer, c.end)
+	if c.text == "" {
+		return start, end
+	}
+	at := strings.LastIndex(answer[:min(start+len(c.text), len(answer))], c.text)
+	if ahead := strings.Index(answer[start:], c.text); ahead >= 0 && (at < 0 || ahead < start-at) {
+		at = start + ahead
+	}
+	if at < 0 {
+		return start, end
+	}
+	return at, at + len(c.text)
+}
+
+// runeStart returns the nearest place at or before i where s can be cut.
+func runeStart(s string, i int) int {
+	i = max(0, min(i, len(s)))
+	for i > 0 && i < len(s) && !utf8.RuneStart(s[i]) {
+		i--
+	}
+	return i
+}

@@ -1,0 +1,125 @@
+// Package responses speaks OpenAI's Responses API, at OpenAI and Azure.
+package responses
+
+import (
+	"toolgate/catalog"
+	"toolgate/translate"
+	"toolgate/translate/span"
+)
+
+// minOutputTokens is the smallest max_output_tokens that OpenAI takes.
+const minOutputTokens = 16
+
+// A callEncoder writes one request to a provider.
+type callEncoder struct {
+	w     *span.Writer
+	call  *translate.Call
+	model *catalog.Model
+	notes *translate.Notes
+}
+
+// EncodeCall appends the body of a request for call to w. The provider is told
+// to store nothing, so the request holds the whole conversation.
+func EncodeCall(w *span.Writer, call *translate.Call, model *catalog.Model, notes *translate.Notes) *translate.Error {
+	e := callEncoder{w: w, call: call, model: model, notes: notes}
+	w.Object("").String("model", model.Name).Bool("store", false)
+	if call.Stream {
+		w.Bool("stream", true)
+	}
+	if err := e.input(); err != nil {
+		return err
+	}
+	if err := e.tools(); err != nil {
+		return err
+	}
+	e.params()
+	e.reasoning()
+	e.text()
+	e.include()
+	for _, field := range call.Extra {
+		w.Key(field.Name).Raw("", field.Value)
+	}
+	w.End()
+	return nil
+}
+
+func (e *callEncoder) params() {
+	for p := range translate.ParamCount {
+		value := e.call.Params[p]
+		if value == "" {
+			continue
+		}
+		switch p {
+		case translate.MaxTokens:
+			limit := e.call.Params.Int(p)
+			if limit < minOutputTokens {
+				e.notes.Name(translate.WarnAdjusted, p.String())
+			}
+			e.w.Int("max_output_tokens", max(limit, minOutputTokens))
+		case translate.Temperature, translate.TopP, translate.TopLogprobs, translate.ParallelToolCalls,
+			translate.PromptCacheKey, translate.PromptCacheOptions, translate.PromptCacheRetention,
+			translate.EndUser, translate.SafetyIdentifier, translate.Metadata, translate.ServiceTier, translate.Moderation:
+			e.w.Raw(p.String(), value)
+		case translate.ReasoningEffort, translate.ReasoningSummary, translate.Verbosity, translate.Logprobs:
+			// These lie in reasoning, text and include.
+		default:
+			e.notes.Ignore(p.String())
+		}
+	}
+}
+
+func (e *callEncoder) reasoning() {
+	effort, summary := e.call.Params[translate.ReasoningEffort], e.call.Params[translate.ReasoningSummary]
+	if effort != "" || summary != "" {
+		e.w.Object("reasoning").Raw("effort", effort).Raw("summary", summary).End()
+	}
+}
+
+func (e *callEncoder) text() {
+	output, verbosity := &e.call.Output, e.call.Params[translate.Verbosity]
+	if !output.JSON() && verbosity == "" {
+		return
+	}
+	e.w.Object("text").Raw("verbosity", verbosity)
+	if output.JSON() {
+		e.w.Object("format").String("type", string(output.Kind))
+		if output.Kind == translate.OutputJSONSchema {
+			e.w.String("name", output.Name).OptText("description", output.Description).
+				Raw("schema", e.schema(output.Schema, output.Strict, "response_format")).Bool("strict", output.Strict)
+		}
+		e.w.End()
+	}
+	e.w.End()
+}
+
+// schema returns s as OpenAI takes it. owner names it in a warning.
+func (e *callEncoder) schema(s *translate.Schema, strict bool, owner string) span.Raw {
+	if !strict {
+		return s.JSON
+	}
+	fitted, adjusted := s.Fit(translate.OpenAIStrict)
+	if adjusted {
+		e.notes.Name(translate.WarnSchemaAdjusted, owner)
+	}
+	return fitted
+}
+
+// include asks for what an answer otherwise leaves out.
+func (e *callEncoder) include() {
+	wanted := make([]string, 0, 3)
+	if len(e.model.Reasoning.Efforts) > 0 { // other models refuse the request for it
+		wanted = append(wanted, "reasoning.encrypted_content")
+	}
+	if e.call.Builtin(translate.WebSearch) != nil {
+		wanted = append(wanted, "web_search_call.action.sources")
+	}
+	if e.call.Params[translate.Logprobs] == "true" {
+		wanted = append(wanted, "message.output_text.logprobs")
+	}
+	e.w.OptStrings("include", wanted)
+}
+
+func (e *callEncoder) unsupported(param, what string) *translate.Error {
+	return translate.Refuse(param, translate.Details{Reason: translate.NotSupported},
+		"%s is called through the Responses API, which does not take %s.", e.model.ID, what)
+}

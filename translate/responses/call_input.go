@@ -1,0 +1,180 @@
+package responses
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"toolgate/translate"
+	"toolgate/translate/span"
+)
+
+func (e *callEncoder) input() *translate.Error {
+	e.w.List("input")
+	for i := range e.call.Messages {
+		if err := e.message(&e.call.Messages[i]); err != nil {
+			return err
+		}
+	}
+	e.w.End()
+	return nil
+}
+
+func (e *callEncoder) message(m *translate.Message) (err *translate.Error) {
+	if m.Name != "" && m.Role != translate.Tool {
+		e.notes.Ignore("messages[].name")
+	}
+	switch m.Role {
+	case translate.Assistant:
+		return e.assistant(m)
+	case translate.Tool:
+		kind := span.Text("function_call_output")
+		if m.Custom {
+			kind = "custom_tool_call_output"
+		}
+		e.w.Object("").Text("type", kind).String("call_id", m.CallID)
+		err = e.content("output", m)
+	default:
+		e.w.Object("").String("role", m.Role.String())
+		err = e.content("content", m)
+	}
+	e.w.End()
+	return err
+}
+
+// content writes what a user, a system prompt or a tool says.
+func (e *callEncoder) content(key string, m *translate.Message) *translate.Error {
+	switch {
+	case len(m.Items) == 0:
+		e.w.Text(key)
+	case len(m.Items) == 1 && m.Items[0].Kind == translate.Text && m.Items[0].Cache == nil:
+		e.w.Text(key, m.Items[0].Text)
+	default:
+		e.w.List(key)
+		for i := range m.Items {
+			if !e.part(&m.Items[i]) {
+				return e.unsupportedIn(m)
+			}
+		}
+		e.w.End()
+	}
+	return nil
+}
+
+func (e *callEncoder) unsupportedIn(m *translate.Message) *translate.Error {
+	path := fmt.Sprintf("messages[%d]", m.Position)
+	return e.unsupported(path, fmt.Sprintf("the media of %s in a message of the role %s", path, m.Role))
+}
+
+// part writes one part of content, or reports that the format has none like it.
+func (e *callEncoder) part(item *translate.Item) bool {
+	w, media := e.w.Object(""), item.Media
+	switch {
+	case item.Kind == translate.Text:
+		w.Text("type", "input_text").Text("text", item.Text)
+	case item.Kind == translate.Image:
+		w.Text("type", "input_image")
+		e.source(media, "image_url", "image_url")
+		w.String("detail", cmp.Or(media.Detail, "auto"))
+	case item.Kind == translate.File:
+		w.Text("type", "input_file")
+		e.source(media, "file_data", "file_url")
+		if media.Data != "" { // data needs a name, which a URL or an upload may not have beside it
+			w.Text("filename", cmp.Or(media.Filename, "file.pdf"))
+		}
+	case item.Kind == translate.Audio && media.Data != "":
+		format := strings.TrimPrefix(media.Type, "audio/")
+		if format == "mpeg" {
+			format = "mp3"
+		}
+		w.Text("type", "input_audio").Object("input_audio").Text("data", media.Data).String("format", format).End()
+	default:
+		return false
+	}
+	if mark := item.Cache; mark != nil && mark.Breakpoint {
+		w.Object("prompt_cache_breakpoint").Text("mode", "explicit").OptString("ttl", mark.TTL).End()
+	} else {
+		e.ignoreMark(mark)
+	}
+	w.End()
+	return true
+}
+
+func (e *callEncoder) source(media *translate.Media, dataKey, urlKey string) {
+	if media.Data != "" {
+		e.w.Text(dataKey, "data:", span.Quote(media.Type), ";base64,", media.Data)
+	} else {
+		e.w.OptText(urlKey, media.URL).OptText("file_id", media.FileID)
+	}
+}
+
+func (e *callEncoder) ignoreMark(mark *translate.CacheMark) {
+	switch {
+	case mark == nil:
+	case mark.Breakpoint:
+		e.notes.Ignore("messages[].content[].prompt_cache_breakpoint")
+	default:
+		e.notes.Ignore("messages[].content[].cache_control")
+	}
+}
+
+// assistant writes each item of an earlier answer as an item of its own. Only
+// reasoning keeps its id: any other would be looked up among stored items.
+func (e *callEncoder) assistant(m *translate.Message) *translate.Error {
+	items := m.Items
+	for len(items) > 0 && trails(&items[len(items)-1]) {
+		items = items[:len(items)-1]
+	}
+	for i := range items {
+		item := &items[i]
+		e.ignoreMark(item.Cache)
+		switch item.Kind {
+		case translate.Text:
+			if item.Text != "" {
+				e.w.Object("").Text("role", "assistant").Text("content", item.Text).OptString("phase", string(item.Phase)).End()
+			}
+		case translate.Refusal:
+			e.w.Object("").Text("type", "message").Text("role", "assistant").
+				List("content").Object("").Text("type", "refusal").Text("refusal", item.Text).End().End().End()
+		case translate.FunctionCall:
+			e.functionCall(item)
+		case translate.Reasoning:
+			e.reasoningItem(item)
+		case translate.Opaque:
+			if item.State != nil {
+				e.w.Raw("", item.State.Native)
+			}
+		default:
+			return e.unsupportedIn(m)
+		}
+	}
+	return nil
+}
+
+// trails reports whether item is left out at the end of a message: it writes
+// nothing, or is reasoning, which OpenAI refuses without the item that it led to.
+func trails(item *translate.Item) bool {
+	return item.Kind == translate.Reasoning ||
+		item.Kind == translate.Text && item.Text == "" ||
+		item.Kind == translate.Opaque && item.State == nil
+}
+
+func (e *callEncoder) functionCall(item *translate.Item) {
+	kind, key, text := span.Text("function_call"), "arguments", cmp.Or(item.Text, "{}")
+	if item.Custom {
+		kind, key, text = "custom_tool_call", "input", item.Text
+	}
+	e.w.Object("").Text("type", kind).String("call_id", item.ID).
+		OptString("namespace", item.Namespace).String("name", item.Name).Text(key, text).End()
+}
+
+func (e *callEncoder) reasoningItem(item *translate.Item) {
+	if item.State == nil || item.State.Signature == "" {
+		return // an id alone points to a stored item, and none is stored
+	}
+	e.w.Object("").Text("type", "reasoning").OptString("id", item.State.ID).List("summary")
+	if item.Text != "" {
+		e.w.Object("").Text("type", "summary_text").Text("text", item.Text).End()
+	}
+	e.w.End().Text("encrypted_content", item.State.Signature).End()
+}

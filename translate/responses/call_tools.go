@@ -1,0 +1,107 @@
+package responses
+
+import "toolgate/translate"
+
+func (e *callEncoder) tools() *translate.Error {
+	if len(e.call.Builtins)+len(e.call.Functions) == 0 {
+		return nil
+	}
+	e.w.List("tools")
+	for i := range e.call.Builtins {
+		tool := &e.call.Builtins[i]
+		if tool.Kind != translate.WebSearch {
+			return e.unsupported("tools", "the tool "+string(tool.Kind))
+		}
+		e.webSearch(tool)
+	}
+	e.functions()
+	e.w.End().OptInt("max_tool_calls", e.call.TotalUses())
+	e.toolChoice()
+	return nil
+}
+
+// toolType returns the provider's name for a built-in tool.
+func (e *callEncoder) toolType(kind translate.ToolKind) string {
+	if tool := e.model.Tools[kind]; tool != nil && tool.Type != "" {
+		return tool.Type
+	}
+	return string(kind)
+}
+
+func (e *callEncoder) webSearch(tool *translate.Builtin) {
+	w := e.w.Object("").String("type", e.toolType(tool.Kind)).OptString("search_context_size", tool.ContextSize)
+	// Without a location, even an empty one, OpenAI assumes the United States.
+	tool.Location.WriteFields(w.Object("user_location").Text("type", "approximate")).End()
+	if len(tool.Allowed)+len(tool.Blocked) > 0 {
+		w.Object("filters").OptStrings("allowed_domains", tool.Allowed).OptStrings("blocked_domains", tool.Blocked).End()
+	}
+	if tool.Offline {
+		w.Bool("external_web_access", false)
+	}
+	w.End()
+	e.ignoreToolMark(tool.Cache)
+}
+
+func (e *callEncoder) functions() {
+	functions := e.call.Functions
+	for i, f := range functions {
+		group := f.Namespace
+		if group != nil && (i == 0 || functions[i-1].Namespace != group) {
+			e.w.Object("").Text("type", "namespace").String("name", group.Name).Text("description", group.Description).List("tools")
+		}
+		e.function(f)
+		if group != nil && (i == len(functions)-1 || functions[i+1].Namespace != group) {
+			e.w.End().End()
+		}
+	}
+}
+
+func (e *callEncoder) function(f *translate.Function) {
+	w := e.w.Object("").String("type", functionType(f.Custom)).String("name", f.Name).OptText("description", f.Description)
+	switch {
+	case !f.Custom: // strict is always sent, because here, unlike in chat, it is on by default
+		w.Raw("parameters", e.schema(f.Parameters, f.Strict, f.Name)).Bool("strict", f.Strict)
+	case f.Grammar != nil:
+		w.Object("format").Text("type", "grammar").Text("syntax", f.Grammar.Syntax).Text("definition", f.Grammar.Definition).End()
+	}
+	w.End()
+	e.ignoreToolMark(f.Cache)
+}
+
+func functionType(custom bool) string {
+	if custom {
+		return "custom"
+	}
+	return "function"
+}
+
+func (e *callEncoder) ignoreToolMark(mark *translate.CacheMark) {
+	if mark != nil {
+		e.notes.Ignore("tools[].cache_control")
+	}
+}
+
+func (e *callEncoder) toolChoice() {
+	choice := e.call.Choice
+	if tool, named := choice.Named(); named {
+		e.toolRef("tool_choice", tool)
+		return
+	}
+	if len(choice.Only) == 0 {
+		e.w.OptString("tool_choice", string(choice.Mode))
+		return
+	}
+	e.w.Object("tool_choice").Text("type", "allowed_tools").String("mode", string(choice.Mode)).List("tools")
+	for _, tool := range choice.Only {
+		e.toolRef("", tool)
+	}
+	e.w.End().End()
+}
+
+func (e *callEncoder) toolRef(key string, tool translate.ToolRef) {
+	if tool.Kind != "" {
+		e.w.Object(key).String("type", e.toolType(tool.Kind)).End()
+	} else {
+		e.w.Object(key).String("type", functionType(tool.Custom)).String("name", tool.Name).End()
+	}
+}

@@ -1,0 +1,201 @@
+package responses
+
+import (
+	"cmp"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+
+	"toolgate/catalog"
+	"toolgate/translate"
+	"toolgate/translate/openai"
+	"toolgate/translate/span"
+)
+
+// A providerEvent is one event of a provider's stream. What a text delta lacks is left raw.
+type providerEvent struct {
+	Type         string    `json:"type"`
+	OutputIndex  int       `json:"output_index"`
+	ContentIndex int       `json:"content_index"`
+	SummaryIndex int       `json:"summary_index"`
+	Delta        span.Raw  `json:"delta"` // not a string in every type of event
+	Logprobs     span.Raw  `json:"logprobs"`
+	Item         span.Raw  `json:"item"`
+	Response     *response `json:"response"`
+	Error        span.Raw  `json:"error"`
+}
+
+// A response is an unstreamed answer. A stream opens and closes with one too.
+type response struct {
+	ID         string     `json:"id"`
+	Model      string     `json:"model"`
+	Status     string     `json:"status"`
+	Error      span.Raw   `json:"error"`
+	Output     []span.Raw `json:"output"`
+	Incomplete struct {
+		Reason string `json:"reason"`
+	} `json:"incomplete_details"`
+	ServiceTier string      `json:"service_tier"`
+	Usage       *tokenUsage `json:"usage"`
+	ToolUsage   struct {
+		WebSearch struct {
+			Requests *int `json:"num_requests"`
+		} `json:"web_search"`
+	} `json:"tool_usage"`
+}
+
+type tokenUsage struct {
+	Input        int `json:"input_tokens"`
+	InputDetails struct {
+		Cached     int `json:"cached_tokens"`
+		CacheWrite int `json:"cache_write_tokens"`
+		Audio      int `json:"audio_tokens"`
+	} `json:"input_tokens_details"`
+	Output        int `json:"output_tokens"`
+	OutputDetails struct {
+		Reasoning int `json:"reasoning_tokens"`
+	} `json:"output_tokens_details"`
+}
+
+// A decoder reads one answer. An unstreamed one is read as a stream's last
+// event is: whatever of its output has not been passed on yet, is.
+type decoder struct {
+	host translate.Host
+	emit func(translate.Event)
+
+	event           providerEvent // reused, so that a delta allocates nothing
+	outputs         map[int]*output
+	items           int // started so far
+	searches        int
+	begun, finished bool
+}
+
+// NewDecoder returns a decoder of the answer to one call.
+func NewDecoder(_ *translate.Call, model *catalog.Model, emit func(translate.Event)) translate.Decoder {
+	return &decoder{host: model.Host, emit: emit, outputs: map[int]*output{}}
+}
+
+func (d *decoder) Whole(body []byte) error {
+	var r response
+	if span.Decode(body, &r) != nil || r.Status == "" && r.Error.Empty() {
+		return translate.Garbled(d.host)
+	}
+	return d.finish(&r)
+}
+
+func (d *decoder) Chunk(data []byte) error {
+	if d.finished || string(data) == "[DONE]" {
+		return nil
+	}
+	event := &d.event
+	*event = providerEvent{}
+	if span.Decode(data, event) != nil {
+		return translate.Garbled(d.host)
+	}
+	switch event.Type {
+	case "response.output_text.delta":
+		return d.delta(translate.Text)
+	case "response.refusal.delta":
+		return d.delta(translate.Refusal)
+	case "response.reasoning_summary_text.delta", "response.reasoning_text.delta":
+		return d.delta(translate.Reasoning)
+	case "response.function_call_arguments.delta", "response.custom_tool_call_input.delta":
+		return d.delta(translate.FunctionCall)
+	case "response.output_item.added":
+		return d.item(event.OutputIndex, event.Item, false)
+	case "response.output_item.done":
+		return d.item(event.OutputIndex, event.Item, true)
+	case "response.created":
+		d.begin(event.Response)
+	case "response.completed", "response.incomplete", "response.failed":
+		if event.Response == nil {
+			return translate.Garbled(d.host)
+		}
+		event.Response.Status = event.Type[len("response."):]
+		return d.finish(event.Response)
+	case "error", "":
+		if event.Type != "" || !event.Error.Empty() {
+			return openai.DecodeError(d.host, http.StatusOK, data)
+		}
+	}
+	return nil
+}
+
+func (d *decoder) End() error {
+	if !d.finished {
+		return translate.Truncated(d.host)
+	}
+	return nil
+}
+
+// begin emits the head, once. r is nil if the stream opened with something else.
+func (d *decoder) begin(r *response) {
+	if d.begun {
+		return
+	}
+	d.begun = true
+	head := &translate.Head{}
+	if r != nil {
+		head.ID, head.Model = r.ID, r.Model
+	}
+	d.emit(translate.Event{Kind: translate.EventHead, Head: head})
+}
+
+func (d *decoder) finish(r *response) error {
+	d.begin(r)
+	if r.Status == "failed" || !r.Error.Empty() {
+		d.usage(r)
+		return openai.DecodeError(d.host, http.StatusOK, []byte(r.Error))
+	}
+	if r.Status != "completed" && r.Status != "incomplete" {
+		d.usage(r)
+		return translate.Truncated(d.host)
+	}
+	for position, item := range r.Output {
+		if err := d.item(position, item, true); err != nil {
+			return err
+		}
+	}
+	for _, position := range slices.Sorted(maps.Keys(d.outputs)) {
+		d.close(d.outputs[position], nil)
+	}
+	d.usage(r)
+	d.finished = true
+	d.emit(translate.Event{Kind: translate.EventFinish, Finish: r.finish()})
+	return nil
+}
+
+func (r *response) finish() *translate.Finish {
+	finish := &translate.Finish{Reason: translate.FinishIncomplete, Native: cmp.Or(r.Incomplete.Reason, r.Status)}
+	switch finish.Native {
+	case "completed":
+		finish.Reason = translate.FinishStop
+	case "max_output_tokens":
+		finish.Reason = translate.FinishLength
+	case "content_filter":
+		finish.Reason = translate.FinishFiltered
+	}
+	return finish
+}
+
+func (d *decoder) usage(r *response) {
+	tokens := r.Usage
+	if tokens == nil {
+		return
+	}
+	usage := &translate.Usage{
+		Input:       tokens.Input,
+		CacheRead:   tokens.InputDetails.Cached,
+		CacheWrite:  tokens.InputDetails.CacheWrite,
+		AudioInput:  tokens.InputDetails.Audio,
+		Output:      tokens.Output,
+		Reasoning:   tokens.OutputDetails.Reasoning,
+		Searches:    d.searches,
+		ServiceTier: strings.Clone(r.ServiceTier),
+	}
+	if billed := r.ToolUsage.WebSearch.Requests; billed != nil {
+		usage.Searches = *billed
+	}
+	d.emit(translate.Event{Kind: translate.EventUsage, Usage: usage})
+}

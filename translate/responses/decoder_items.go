@@ -1,0 +1,233 @@
+package responses
+
+import (
+	"slices"
+	"strings"
+
+	"toolgate/translate"
+	"toolgate/translate/span"
+)
+
+// An outputItem is one entry of a response's output.
+type outputItem struct {
+	Type   string `json:"type"`
+	ID     string `json:"id"`
+	Status string `json:"status"`
+
+	Phase   translate.Phase `json:"phase"`
+	Content []contentPart   `json:"content"`
+
+	Summary   []contentPart `json:"summary"`
+	Encrypted span.Text     `json:"encrypted_content"`
+
+	CallID    string    `json:"call_id"`
+	Name      string    `json:"name"`
+	Namespace string    `json:"namespace"`
+	Arguments span.Text `json:"arguments"`
+	Input     span.Text `json:"input"`
+
+	Action  searchAction `json:"action"`
+	Code    string       `json:"code"`
+	Outputs []codeOutput `json:"outputs"`
+}
+
+type contentPart struct {
+	Type        string    `json:"type"`
+	Text        span.Text `json:"text"`
+	Refusal     span.Text `json:"refusal"`
+	Logprobs    span.Raw  `json:"logprobs"`
+	Annotations []struct {
+		Type  string `json:"type"`
+		URL   string `json:"url"`
+		Title string `json:"title"`
+		Start int    `json:"start_index"`
+		End   int    `json:"end_index"`
+	} `json:"annotations"`
+}
+
+var knownItems = []string{
+	"message", "reasoning", "function_call", "custom_tool_call",
+	"web_search_call", "code_interpreter_call", "image_generation_call",
+}
+
+// An output is what has been passed on of one outputItem.
+type output struct {
+	phase translate.Phase
+	// parts are its neutral items: one for each part of a message, and otherwise one at most.
+	parts []part
+	// paragraph is the part of a reasoning item that was written last.
+	paragraph       int
+	written, closed bool
+}
+
+// A part ties a place in an output's content to the index of a neutral item.
+type part struct{ position, index int }
+
+// item reads an output item as it is announced or, when done, complete.
+func (d *decoder) item(position int, raw span.Raw, done bool) error {
+	out := d.outputs[position]
+	if out != nil && out.closed {
+		return nil
+	}
+	var item outputItem
+	if raw.Decode(&item) != nil {
+		// A type of item that is not known here may use the same keys for other things.
+		var other struct {
+			Type string `json:"type"`
+		}
+		if raw.Decode(&other) != nil || slices.Contains(knownItems, other.Type) {
+			return translate.Garbled(d.host)
+		}
+		item = outputItem{}
+	}
+	if out == nil {
+		out = d.open(position, &item)
+	}
+	if done {
+		d.complete(out, &item)
+	}
+	return nil
+}
+
+func (d *decoder) open(position int, item *outputItem) *output {
+	d.begin(nil)
+	out := &output{phase: translate.Phase(strings.Clone(string(item.Phase)))}
+	d.outputs[position] = out
+	switch item.Type {
+	case "reasoning":
+		d.start(out, 0, translate.Item{Kind: translate.Reasoning})
+	case "function_call", "custom_tool_call":
+		d.start(out, 0, translate.Item{
+			Kind: translate.FunctionCall, Custom: item.Type == "custom_tool_call",
+			ID: item.CallID, Name: item.Name, Namespace: item.Namespace,
+		})
+	case "web_search_call":
+		d.use(translate.ToolUse{ID: item.ID, Kind: translate.WebSearch})
+	case "code_interpreter_call":
+		d.use(translate.ToolUse{ID: item.ID, Kind: translate.CodeExecution})
+	}
+	return out
+}
+
+func (d *decoder) start(out *output, position int, item translate.Item) (index int) {
+	index = d.items
+	d.items++
+	out.parts = append(out.parts, part{position, index})
+	d.emit(translate.Event{Kind: translate.EventItemStart, Index: index, Item: &item})
+	return index
+}
+
+// find returns the index of the neutral item at a position, if it has started.
+func (out *output) find(position int) (index int, started bool) {
+	for _, part := range slices.Backward(out.parts) {
+		if part.position == position {
+			return part.index, true
+		}
+	}
+	return 0, false
+}
+
+// delta passes on the text of the current event.
+func (d *decoder) delta(kind translate.ItemKind) error {
+	event := &d.event
+	out := d.outputs[event.OutputIndex]
+	if out == nil || out.closed || event.Delta.Kind() != span.String {
+		return translate.Garbled(d.host)
+	}
+	text := event.Delta.Text()
+	switch {
+	case kind == translate.Text || kind == translate.Refusal:
+		d.say(out, event.ContentIndex, kind, text, event.Logprobs)
+	case len(out.parts) == 0:
+		return translate.Garbled(d.host)
+	default:
+		d.write(out, event.SummaryIndex+event.ContentIndex, text) // an event has one of the two at most
+	}
+	return nil
+}
+
+// say adds text to a part of a message.
+func (d *decoder) say(out *output, position int, kind translate.ItemKind, text span.Text, logprobs span.Raw) (index int) {
+	index, started := out.find(position)
+	if !started {
+		index = d.start(out, position, translate.Item{Kind: kind, Phase: out.phase})
+	}
+	if logprobs.Kind() != span.List || logprobs.Empty() {
+		logprobs = ""
+	}
+	d.emit(translate.Event{Kind: translate.EventDelta, Index: index, Text: text, Logprobs: logprobs})
+	return index
+}
+
+// write adds text to a call or to reasoning, whose paragraphs are one item.
+func (d *decoder) write(out *output, paragraph int, text span.Text) {
+	if text == "" || len(out.parts) == 0 {
+		return
+	}
+	index := out.parts[0].index
+	if out.written && paragraph != out.paragraph {
+		d.emit(translate.Event{Kind: translate.EventDelta, Index: index, Text: `\n\n`})
+	}
+	out.paragraph, out.written = paragraph, true
+	d.emit(translate.Event{Kind: translate.EventDelta, Index: index, Text: text})
+}
+
+// complete passes on what no delta has brought of item, and closes it.
+func (d *decoder) complete(out *output, item *outputItem) {
+	var state *translate.State
+	switch item.Type {
+	case "message":
+		for position := range item.Content {
+			d.completePart(out, position, &item.Content[position])
+		}
+	case "reasoning":
+		if !out.written {
+			for i, paragraph := range slices.Concat(item.Content, item.Summary) {
+				d.write(out, i, paragraph.Text)
+			}
+		}
+		if item.Encrypted != "" {
+			state = &translate.State{ID: item.ID, Signature: item.Encrypted}
+		}
+	case "function_call", "custom_tool_call":
+		if !out.written {
+			d.write(out, 0, item.Arguments+item.Input)
+		}
+	case "web_search_call":
+		d.searched(item)
+		d.start(out, 0, translate.Item{Kind: translate.Opaque})
+		state = &translate.State{Native: item.searchToReplay()}
+	case "code_interpreter_call":
+		d.ranCode(item)
+	case "image_generation_call":
+		d.use(translate.ToolUse{ID: item.ID, Kind: translate.ImageGeneration, Reported: true, Error: outputNotCarried})
+	}
+	d.close(out, state)
+}
+
+func (d *decoder) completePart(out *output, position int, content *contentPart) {
+	index, started := out.find(position)
+	switch {
+	case started:
+	case content.Type == "output_text" && content.Text != "":
+		index = d.say(out, position, translate.Text, content.Text, content.Logprobs)
+	case content.Type == "refusal":
+		index = d.say(out, position, translate.Refusal, content.Refusal, "")
+	default:
+		return
+	}
+	for _, note := range content.Annotations {
+		if note.Type == "url_citation" {
+			start := max(note.Start, 0)
+			citation := &translate.Citation{URL: note.URL, Title: note.Title, Start: start, End: max(note.End, start)}
+			d.emit(translate.Event{Kind: translate.EventCitation, Index: index, Citation: citation})
+		}
+	}
+}
+
+func (d *decoder) close(out *output, state *translate.State) {
+	for _, part := range out.parts {
+		d.emit(translate.Event{Kind: translate.EventItemEnd, Index: part.index, State: state})
+	}
+	*out = output{closed: true}
+}
