@@ -1,0 +1,70 @@
+package ledger
+
+import (
+	"slices"
+	"time"
+
+	"toolgate/translate"
+)
+
+// A Period is how often a budget starts afresh, in UTC.
+type Period string
+
+// The periods of a budget. A week starts on Monday.
+const (
+	Day   Period = "day"
+	Week  Period = "week"
+	Month Period = "month"
+	Total Period = "total"
+)
+
+// Periods lists every period.
+var Periods = []Period{Day, Week, Month, Total}
+
+// DefaultMaxWait is the MaxWait of a budget whose configuration gives none.
+const DefaultMaxWait = 10 * time.Second
+
+// A Budget limits spend. What it has spent is kept under its name and period,
+// so its other fields can change between calls.
+type Budget struct {
+	Name   string
+	Limit  translate.USD
+	Period Period
+	// Strict admits a call by its ceiling, durably, in place of its estimate.
+	Strict bool
+	// Operations and Keys name the calls that it applies to. An empty list means all.
+	Operations []string
+	Keys       []string
+	// MaxWait is how long a call waits when only calls in flight keep it out. Zero refuses at once.
+	MaxWait time.Duration
+}
+
+// Applies reports whether b covers calls of an operation made with the named key.
+func (b *Budget) Applies(operation, key string) bool {
+	return (len(b.Operations) == 0 || slices.Contains(b.Operations, operation)) &&
+		(len(b.Keys) == 0 || slices.Contains(b.Keys, key))
+}
+
+// A date counts UTC days since 1970.
+type date int32
+
+const secondsPerDay = 24 * 60 * 60
+
+func dateOf(t time.Time) date   { return date(t.Unix() / secondsPerDay) }
+func (d date) start() time.Time { return time.Unix(int64(d)*secondsPerDay, 0).UTC() }
+func (d date) String() string   { return d.start().Format(time.DateOnly) }
+
+// end returns the first day of the next period, or 0 if there is none.
+func (p Period) end(today date) date {
+	switch p {
+	case Day:
+		return today + 1
+	case Week:
+		return today + 7 - date(today.start().Weekday()+6)%7
+	case Month:
+		year, month, _ := today.start().Date()
+		return dateOf(time.Date(year, month+1, 1, 0, 0, 0, 0, time.UTC))
+	default:
+		return 0
+	}
+}
