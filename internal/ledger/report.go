@@ -1,0 +1,134 @@
+package ledger
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"toolgate/translate"
+)
+
+// A Query says what a report covers.
+type Query struct {
+	Budgets []Budget
+	// Days is how many days of spend to list, today included. Only 400 are kept.
+	Days int
+	// Shapes asks for the traffic shapes.
+	Shapes bool
+}
+
+// A Report is what the ledger has recorded.
+type Report struct {
+	Spend   []Spend       `json:"spend"` // sorted by day, operation, key and model
+	Budgets []BudgetState `json:"budgets"`
+	Shapes  []string      `json:"-"`
+}
+
+// Spend is what one operation and key spent on one model in one UTC day.
+type Spend struct {
+	Day       string        `json:"day"` // as 2006-01-02
+	Operation string        `json:"operation"`
+	Key       string        `json:"key"`
+	Model     string        `json:"model"`
+	Calls     int64         `json:"calls"` // each attempt is one
+	Cost      translate.USD `json:"cost_usd"`
+	// UnconfirmedCalls and Unconfirmed are the parts of Calls and Cost whose bill is unknown.
+	UnconfirmedCalls int64         `json:"unconfirmed_calls"`
+	Unconfirmed      translate.USD `json:"unconfirmed_usd"`
+	InputTokens      int64         `json:"input_tokens"`
+	CacheReadTokens  int64         `json:"cache_read_tokens"`
+	OutputTokens     int64         `json:"output_tokens"`
+	Searches         int64         `json:"searches"`
+}
+
+// Report answers q, with every call that this process has settled.
+func (l *Ledger) Report(ctx context.Context, q Query) (*Report, error) {
+	if err := l.Flush(ctx); err != nil && l.shared {
+		return nil, err // whereas a file on a full disk can still be read
+	}
+	return l.report(ctx, q)
+}
+
+func (l *Ledger) report(ctx context.Context, q Query) (*Report, error) {
+	report := &Report{Budgets: l.Budgets(q.Budgets)}
+	var err error
+	if report.Spend, err = l.spend(ctx, min(q.Days, int(spendLifetime/(24*time.Hour)))); err == nil && q.Shapes {
+		report.Shapes, err = l.shapes(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return report, nil
+}
+
+func (l *Ledger) spend(ctx context.Context, days int) ([]Spend, error) {
+	var names []string
+	for ago, today := 0, dateOf(l.now()); ago < days; ago++ {
+		names = append(names, spendTable+(today-date(ago)).String())
+	}
+	tables, err := l.store.counters(ctx, names)
+	if err != nil {
+		return nil, err
+	}
+	spend := []Spend{}
+	for i, table := range tables {
+		for field := range table {
+			id, ok := strings.CutPrefix(field, tallyFields[tallyCalls]+"/")
+			if !ok {
+				continue
+			}
+			var key [3]string
+			if json.Unmarshal([]byte(id), &key) != nil {
+				return nil, fmt.Errorf("the store %w", ErrDamaged)
+			}
+			count := func(counter int) int64 { return table[tallyFields[counter]+"/"+id] }
+			spend = append(spend, Spend{
+				Day: strings.TrimPrefix(names[i], spendTable), Operation: key[0], Key: key[1], Model: key[2],
+				Calls: count(tallyCalls), Cost: translate.USD(count(tallyCost)),
+				UnconfirmedCalls: count(tallyUnconfirmedCalls), Unconfirmed: translate.USD(count(tallyUnconfirmedCost)),
+				InputTokens: count(tallyInput), CacheReadTokens: count(tallyCacheRead),
+				OutputTokens: count(tallyOutput), Searches: count(tallySearches),
+			})
+		}
+	}
+	slices.SortFunc(spend, func(a, b Spend) int {
+		return cmp.Or(cmp.Compare(a.Day, b.Day), cmp.Compare(a.Operation, b.Operation), cmp.Compare(a.Key, b.Key), cmp.Compare(a.Model, b.Model))
+	})
+	return spend, nil
+}
+
+// Inspect answers q for a process that does not serve, whether or not another
+// has the store open. It neither creates nor changes a file.
+func Inspect(ctx context.Context, location string, q Query) (*Report, error) {
+	switch {
+	case location == Memory:
+		return nil, errors.New(`the store is "memory", which only the running proxy can read: use its console, or keep the store in a file`)
+	case IsShared(location):
+		l, err := Open(ctx, Options{Location: location})
+		if err != nil {
+			return nil, err
+		}
+		report, err := l.Report(ctx, q)
+		return report, cmp.Or(err, l.Close())
+	}
+	path, err := resolve(location)
+	if err != nil {
+		return nil, err
+	}
+	if report, err := askSocket(ctx, path, q); err == nil {
+		return report, nil
+	}
+	report, err := inspectFile(ctx, path, q)
+	if errors.Is(err, ErrLocked) {
+		if report, err := askSocket(ctx, path, q); err == nil { // the proxy was starting
+			return report, nil
+		}
+		return nil, fmt.Errorf("the store %s %w, which does not answer at %s", path, ErrLocked, socketPath(path))
+	}
+	return report, err
+}

@@ -1,0 +1,164 @@
+package ledger
+
+import (
+	"slices"
+	"time"
+
+	"toolgate/translate"
+)
+
+// A Reservation is an admitted attempt. Only the first of its methods to be
+// called has any effect, and none has on nil. None waits for the store.
+type Reservation struct {
+	ledger   *Ledger
+	row      *row
+	stakes   []stake
+	ceiling  translate.USD
+	estimate translate.USD
+	deadline int64
+	stored   *attempt // the commit that admission waits for, if any
+
+	// Guarded by the ledger's mutex.
+	id      string // empty until a batch carries its hold
+	place   int    // in the ledger's list of open reservations
+	strict  bool
+	ended   bool
+	refused bool
+}
+
+// A stake is what a reservation holds of one account.
+type stake struct {
+	account *account
+	amount  translate.USD
+	room    translate.USD
+	strict  bool
+}
+
+// A bill is what to book. The two amounts differ only if it is not confirmed.
+type bill struct {
+	strict, others translate.USD
+	confirmed      bool
+}
+
+func (b bill) amount(strict bool) translate.USD {
+	if strict {
+		return b.strict
+	}
+	return b.others
+}
+
+// Settle books the attempt's cost, also where that is more than was held.
+// A provider's refusal is settled at 0.
+func (r *Reservation) Settle(cost translate.USD, usage translate.Usage) {
+	r.finish(bill{cost, cost, true}, &usage)
+}
+
+// SettleUnknown books an attempt whose bill is unknown: one amount in strict
+// budgets, and another in the rest. Spend shows the first if a strict budget applied.
+func (r *Reservation) SettleUnknown(strict, others translate.USD, usage translate.Usage) {
+	r.finish(bill{strict: strict, others: others}, &usage)
+}
+
+// Release gives back the reservation of an attempt that was never made.
+func (r *Reservation) Release() { r.finish(bill{}, nil) }
+
+func (r *Reservation) finish(b bill, usage *translate.Usage) {
+	if r == nil {
+		return
+	}
+	l := r.ledger
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if !r.ended {
+		l.settleLocked(r, b, usage)
+		if len(r.stakes) > 0 {
+			l.admitWaitersLocked()
+		}
+	}
+}
+
+func (l *Ledger) openLocked(stakes []stake, a *Attempt, now time.Time) *Reservation {
+	r := &Reservation{
+		ledger: l, row: l.rows.find(dateOf(now), rowKey{a.Operation, a.Key, a.Model}),
+		stakes: append([]stake(nil), stakes...), ceiling: a.Ceiling, estimate: a.Estimate,
+		deadline: deadlineOrDefault(a.Deadline, now), place: len(l.open),
+	}
+	l.open = append(l.open, r)
+	for _, s := range stakes {
+		s.account.unsent.held += s.amount
+		s.account.open++
+		r.strict = r.strict || s.strict
+	}
+	if r.strict && l.durable {
+		r.stored = l.hurryLocked()
+	}
+	return r
+}
+
+func deadlineOrDefault(deadline, now time.Time) int64 {
+	if deadline.IsZero() {
+		deadline = now.Add(24 * time.Hour)
+	}
+	return deadline.UnixMilli()
+}
+
+// settleLocked books b, and counts a call unless usage is nil. If the store has
+// r's hold, the booking travels with its closing, so that it is made only once.
+func (l *Ledger) settleLocked(r *Reservation, b bill, usage *translate.Usage) {
+	l.endLocked(r)
+	var booked []addend
+	if usage != nil {
+		t := tallyOf(b.amount(r.strict), usage, b.confirmed)
+		if r.id == "" {
+			l.rows.add(r.row, &t)
+		} else {
+			booked = t.appendTo(make([]addend, 0, len(t)), r.row.day, r.row.id)
+		}
+	}
+	for _, s := range r.stakes {
+		a, change := s.account, balanceOf(b.amount(s.strict), b.confirmed)
+		a.unsent = a.unsent.plus(change)
+		a.unsent.held -= s.amount
+		if r.id == "" {
+			a.loose = a.loose.plus(change)
+		} else {
+			booked = change.appendTo(booked, a.id)
+		}
+	}
+	if r.id != "" {
+		l.pending.Closed = append(l.pending.Closed, closing{ID: r.id, Booked: booked})
+	}
+}
+
+func (l *Ledger) endLocked(r *Reservation) {
+	r.ended = true
+	for _, s := range r.stakes {
+		s.account.open--
+	}
+	last := len(l.open) - 1
+	l.open[r.place], l.open[last].place = l.open[last], r.place
+	l.open[last] = nil
+	l.open = l.open[:last]
+}
+
+// expireLocked books the reservations whose deadline is not after the given time.
+func (l *Ledger) expireLocked(at int64) {
+	for _, r := range slices.Backward(l.open) { // ending one moves only those already seen
+		if r.deadline <= at {
+			l.settleLocked(r, r.unknownBill(), &translate.Usage{})
+		}
+	}
+}
+
+func (r *Reservation) unknownBill() bill { return bill{strict: r.ceiling, others: r.estimate} }
+
+func (r *Reservation) hold() hold {
+	h := hold{
+		ID: r.id, Deadline: r.deadline, Day: r.row.day, Row: r.row.id,
+		Strict: r.strict, Forfeit: int64(r.unknownBill().amount(r.strict)),
+	}
+	for _, s := range r.stakes {
+		h.Charges = append(h.Charges, charge{s.account.id, int64(s.amount), int64(s.room)})
+	}
+	return h
+}
