@@ -1,0 +1,164 @@
+// Package config turns the configuration file and the environment into ready
+// values, once, and reports all that is wrong with them.
+package config
+
+import (
+	"time"
+
+	"toolgate/catalog"
+	"toolgate/internal/ledger"
+	"toolgate/internal/tools"
+	"toolgate/internal/upstream"
+	"toolgate/policy"
+	"toolgate/translate"
+)
+
+// A Config is a whole configuration, with every default filled in. It never
+// changes, so all calls share it.
+type Config struct {
+	// Path is the file that was read, or "".
+	Path string
+	// Files are the other files that the configuration names: secrets, the TLS
+	// pair and workflows. A change in one calls for a reload.
+	Files []string
+
+	// Listen and AdminListen are host:port. AdminListen is "" when it is off.
+	Listen, AdminListen string
+	AdminKey            string
+	TLS                 TLS
+	// Store is a file's path, [MemoryStore] or a Redis URL, which may hold a password.
+	Store string
+	// DefaultStore is set when nobody chose the Store.
+	DefaultStore bool
+	// LogLevel is trace, debug, info, warn, error or disabled.
+	LogLevel string
+	// AuthNone lifts the loopback and Host rules of a proxy without keys.
+	AuthNone bool
+	// CORSOrigins are as a browser sends them: lower case, with no path and no default port. "*" is any.
+	CORSOrigins []string
+
+	// Providers, Keys, Operations and Budgets are in the file's order.
+	Providers  []upstream.Provider
+	Catalog    *catalog.Catalog
+	Keys       []Key
+	Operations []*policy.Operation
+	Routes     *policy.Routes
+	// HasOperations is false when the file has none, and Operations holds only the open default.
+	HasOperations bool
+	Budgets       []ledger.Budget
+	Tools         tools.Settings
+	Forward       Forward
+
+	// ResponseTTL is how long a stored response is kept. With 0, none is.
+	ResponseTTL  time.Duration
+	DrainTimeout time.Duration
+	// KeepAlive is how long a stream may be idle before it gets a keep-alive.
+	KeepAlive  time.Duration
+	RoundState RoundState
+	Limits     Limits
+}
+
+// Names with a fixed meaning.
+const (
+	// MemoryStore is the Store that keeps nothing across a restart.
+	MemoryStore = "memory"
+	// DefaultOperation names the open operation of a file that has none.
+	DefaultOperation = "default"
+	// EnvironmentKey names the key in TOOLGATE_API_KEY.
+	EnvironmentKey = "default"
+)
+
+// TLS names the listeners' certificate. Both files are given, or neither.
+type TLS struct {
+	CertFile, KeyFile string
+}
+
+// A Key lets a caller in.
+type Key struct {
+	Name, Secret string
+	// Operations are those that it may call. An empty list means all.
+	Operations []string
+	// Forward says whether it may use the forwarded paths. It is on by default for a key with no Operations.
+	Forward bool
+	// RequestsPerMinute and MaxConcurrent are 0 where there is no limit.
+	RequestsPerMinute, MaxConcurrent int
+}
+
+// Forward says which calls are passed on as they are.
+type Forward struct {
+	// Provider is a name among the providers, or "" if nothing is forwarded.
+	Provider string
+	// Paths are among embeddings, moderations, audio and images: the first segment after /v1.
+	Paths []string
+}
+
+// RoundState bounds what is kept between the rounds of a function call.
+type RoundState struct {
+	MaxBytes int
+	TTL      time.Duration
+}
+
+// Limits bound what callers send. Sizes are in bytes.
+type Limits struct {
+	Body, Headers, Depth, InFlight int
+	ReadTimeout, WriteTimeout      time.Duration
+}
+
+// Options are all that a configuration depends on, beside its files.
+type Options struct {
+	// Env looks up a variable, as [os.LookupEnv] does. With nil, none is set.
+	Env func(name string) (string, bool)
+	// Listen, AdminListen and Store override the file, unless they are "".
+	Listen, AdminListen, Store string
+	// Offline is for commands that call nobody. Secrets, addresses and their files
+	// may be missing, and a file with no providers has the three usual ones.
+	Offline bool
+}
+
+// A Finding is a fault or a risk in a configuration. It never holds a secret.
+type Finding struct {
+	Code string `json:"code"`
+	// Message gives the place, the cause and the mend.
+	Message string `json:"message"`
+	// Line counts from 1. It is 0 for what is not in the file.
+	Line int `json:"line"`
+}
+
+// Findings are in the order of their lines.
+type Findings struct {
+	Errors   []Finding `json:"errors"`
+	Warnings []Finding `json:"warnings"`
+}
+
+// A Summary is what an operation grants, and what a call of it can cost.
+type Summary struct {
+	Operation *policy.Operation
+	Targets   []TargetSummary
+	// Ceiling is the sum over all targets and retries, if Bounded.
+	Ceiling translate.USD
+	Bounded bool
+	// Admissions has an entry for each strict budget that can apply.
+	Admissions []Admission
+}
+
+// A TargetSummary is one attempt with the largest input.
+type TargetSummary struct {
+	// Model is "" where the request chooses it.
+	Model string
+	// Tools are for people, such as "web_search (max_uses 5, run by the proxy)".
+	Tools []string
+	// Ceiling holds if Bounded. Otherwise Why is a sentence that gives the reason.
+	Ceiling translate.USD
+	Bounded bool
+	Why     string
+}
+
+// An Admission says how many calls with the largest input an unspent budget admits at once.
+type Admission struct {
+	Budget string
+	// Calls is [AnyNumber] for calls that are free, and 0 for those with no ceiling.
+	Calls int
+}
+
+// AnyNumber is the Calls of an [Admission] that nothing limits.
+const AnyNumber = -1
