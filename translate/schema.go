@@ -28,8 +28,9 @@ const (
 
 // A fitting is a schema in one dialect.
 type fitting struct {
-	json     span.Raw
-	adjusted bool
+	json       span.Raw
+	adjusted   bool
+	complexity Complexity
 }
 
 // Fit returns s in the dialect. Keywords that the dialect lacks move into the
@@ -38,10 +39,18 @@ type fitting struct {
 // that a keyword moved or the meaning changed, which [WarnSchemaAdjusted] tells
 // the caller. Fit is safe for concurrent use, and remembers its result.
 func (s *Schema) Fit(d Dialect) (fitted span.Raw, adjusted bool) {
+	f := s.fitting(d)
+	return f.json, f.adjusted
+}
+
+// Complexity measures s as fitted to [AnthropicStrict].
+func (s *Schema) Complexity() Complexity { return s.fitting(AnthropicStrict).complexity }
+
+func (s *Schema) fitting(d Dialect) *fitting {
 	f := s.fittings[d].Load()
 	if f == nil {
 		f = fit(s.JSON, d)
 		s.fittings[d].Store(f) // whoever races with us stores the same
 	}
-	return f.json, f.adjusted
+	return f
 }

@@ -24,7 +24,11 @@ func fit(schema span.Raw, d Dialect) *fitting {
 	if f.changed || f.adjusted {
 		schema = root.json()
 	}
-	return &fitting{json: schema, adjusted: f.adjusted}
+	fitted := &fitting{json: schema, adjusted: f.adjusted}
+	if d == AnthropicStrict {
+		fitted.complexity = survey(root)
+	}
+	return fitted
 }
 
 func (f *fitter) fitInputRoot(root *node) {
@@ -111,7 +115,7 @@ func (f *fitter) isolateReference(schema *node) {
 		return
 	}
 	if slices.ContainsFunc(schema.children, func(keyword *node) bool {
-		return !strings.HasPrefix(keyword.key, "$") && keyword.key != "definitions"
+		return !strings.HasPrefix(keyword.key, "$") && !keyword.holdsDefinitions()
 	}) {
 		*reference, f.changed = *listNode("anyOf", objectNode("", scalarNode("$ref", reference.scalar))), true
 	}

@@ -83,3 +83,16 @@ func TestSchemaFitStaysSmall(t *testing.T) {
 		}
 	}
 }
+
+func TestSchemaComplexity(t *testing.T) {
+	for in, want := range map[span.Raw]translate.Complexity{
+		`{"properties":{"a":{"type":["string","null"]},"b":{"oneOf":[]},"anyOf":{}},"required":["a"]}`:         {Optional: 2, Unions: 2},
+		`{"items":{"allOf":[{"items":{"$ref":"#/$defs/a"}},{"items":{"$ref":"#/$defs/a"}}]},"$defs":{"a":{}}}`: {},
+		`{"$ref":"#/$defs/a","$defs":{"a":{"items":{"$ref":"#/$defs/b"}},"b":{"$ref":"#/$defs/a"}}}`:           {Unresolvable: true},
+		`{"items":{"$ref":"#"}}`: {Unresolvable: true},
+	} {
+		if got := (&translate.Schema{JSON: in}).Complexity(); got != want {
+			t.Errorf("%s: got %+v, want %+v", in, got, want)
+		}
+	}
+}

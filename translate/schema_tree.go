@@ -72,6 +72,8 @@ func (n *node) subschemas() []*node {
 	}
 }
 
+func (n *node) holdsDefinitions() bool { return n.key == "$defs" || n.key == "definitions" }
+
 // write places its own brackets, as a schema may nest deeper than a Writer counts.
 func (n *node) write(w *span.Writer) {
 	switch n.kind {

@@ -1,0 +1,232 @@
+package anthropic
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+
+	"toolgate/translate"
+	"toolgate/translate/span"
+)
+
+// A role is that of a turn. Neighbouring messages of one role share a turn.
+type role span.Text
+
+const (
+	noRole        role = ""
+	userRole      role = "user"
+	assistantRole role = "assistant"
+	systemRole    role = "system"
+)
+
+// placeholder stands where Anthropic demands text and the caller gave none.
+const placeholder = "(empty)"
+
+// conversation writes the turns and the system prompt.
+func (e *encoder) conversation() {
+	messages := e.call.Messages
+	leading := 0
+	for leading < len(messages) && messages[leading].Role.Instructs() {
+		leading++
+	}
+
+	e.w.List("messages")
+	for i := range messages {
+		m := &messages[i]
+		if m.Name != "" && m.Role != translate.Tool {
+			e.notes.Ignore("messages[].name")
+		}
+		switch {
+		case i < leading:
+		case m.Role == translate.User:
+			e.userMessage(m)
+		case m.Role == translate.Assistant:
+			e.assistantMessage(m, messages[i+1:])
+		case m.Role == translate.Tool:
+			e.toolResult(m)
+		case saysSomething(m):
+			e.late = append(e.late, m)
+		}
+	}
+	if e.turn == noRole {
+		e.block(userRole, "text").Text("text", placeholder).End()
+	}
+	e.placeLate()
+	e.w.End().End().End()
+
+	e.systemPrompt(messages[:leading])
+}
+
+// enter makes sure that the open turn has the role.
+func (e *encoder) enter(r role) {
+	if e.turn == r {
+		return
+	}
+	if r == assistantRole {
+		e.placeLate()
+	}
+	if e.turn != noRole {
+		e.w.End().End()
+	}
+	e.w.Object("").Text("role", span.Text(r)).List("content")
+	e.turn = r
+}
+
+// block opens a content block in a turn of the role. Turns are opened by their
+// first block, since an empty one is refused.
+func (e *encoder) block(r role, blockType span.Text) *span.Writer {
+	e.enter(r)
+	return e.w.Object("").Text("type", blockType)
+}
+
+// placeLate is called before an assistant's turn and at the end, the only places
+// for a system turn, which must also follow a user's.
+func (e *encoder) placeLate() {
+	for _, m := range e.late {
+		if e.model.LateSystem && (e.turn == userRole || e.turn == systemRole) {
+			e.enter(systemRole)
+			e.instructions(m)
+		} else {
+			e.hoisted = append(e.hoisted, m)
+		}
+	}
+	e.late = e.late[:0]
+}
+
+func (e *encoder) systemPrompt(leading []translate.Message) {
+	said := len(e.hoisted) > 0
+	for i := range leading {
+		said = saysSomething(&leading[i]) || said
+	}
+	if !said {
+		return
+	}
+	e.w.List("system")
+	for i := range leading {
+		e.instructions(&leading[i])
+	}
+	for _, m := range e.hoisted {
+		e.instructions(m)
+	}
+	e.w.End()
+}
+
+// saysSomething reports whether m has content other than blank text.
+func saysSomething(m *translate.Message) bool {
+	for i := range m.Items {
+		if !blank(&m.Items[i]) {
+			return true
+		}
+	}
+	return false
+}
+
+// blank reports whether item is text that Anthropic refuses for having nothing in it.
+func blank(item *translate.Item) bool {
+	return (item.Kind == translate.Text || item.Kind == translate.Refusal) && item.Text.Blank()
+}
+
+func (e *encoder) instructions(m *translate.Message) {
+	for i := range m.Items {
+		if item := &m.Items[i]; item.Kind != translate.Text {
+			e.refuseContent(m, "takes only text in a "+m.Role.String()+" message")
+		} else if !blank(item) {
+			e.content(m, item)
+			e.endBlock(e.marks.of(item))
+		}
+	}
+}
+
+func (e *encoder) userMessage(m *translate.Message) {
+	if e.turn != userRole && !saysSomething(m) { // or the assistant's last words would become a prefill
+		e.block(userRole, "text").Text("text", placeholder).End()
+	}
+	for i := range m.Items {
+		if item := &m.Items[i]; !blank(item) {
+			e.enter(userRole)
+			e.content(m, item)
+			e.endBlock(e.marks.of(item))
+		}
+	}
+}
+
+func (e *encoder) toolResult(m *translate.Message) {
+	e.block(userRole, "tool_result").String("tool_use_id", m.CallID)
+	if saysSomething(m) {
+		e.w.List("content")
+		for i := range m.Items {
+			if item := &m.Items[i]; !blank(item) {
+				e.content(m, item)
+				e.w.End()
+			}
+		}
+		e.w.End()
+	}
+	e.endBlock(e.marks.ofResult(m))
+}
+
+// content opens a block of text or media, and leaves it open for a cache mark.
+func (e *encoder) content(m *translate.Message, item *translate.Item) {
+	e.w.Object("")
+	switch item.Kind {
+	case translate.Text, translate.Refusal:
+		e.w.Text("type", "text").Text("text", item.Text)
+	case translate.Image, translate.File:
+		e.media(m, item)
+	default:
+		e.refuseContent(m, "takes only text, images and documents")
+	}
+}
+
+func (e *encoder) assistantMessage(m *translate.Message, following []translate.Message) {
+	items := m.Items
+	// White space between cited passages is part of what the model wrote, and goes back as it came.
+	verbatim := slices.ContainsFunc(items, func(item translate.Item) bool { return item.Kind == translate.Opaque })
+	if len(following) == 0 || following[0].Role != translate.Assistant {
+		items = e.withoutLooseEnd(items)
+	}
+	for i := range items {
+		switch item := &items[i]; item.Kind {
+		case translate.Text, translate.Refusal:
+			if !blank(item) || verbatim && item.Text != "" {
+				e.assistantText(item, len(following) == 0 && i == len(items)-1)
+			}
+		case translate.Reasoning:
+			e.thinkingBlock(item)
+		case translate.FunctionCall:
+			e.block(assistantRole, "tool_use").String("id", item.ID).String("name", item.Name).Raw("input", item.Arguments())
+			e.endBlock(e.marks.of(item))
+		case translate.Opaque:
+			if e.replay.keeps(item) {
+				e.enter(assistantRole)
+				e.w.Raw("", item.State.Native)
+			}
+		default:
+			e.refuseContent(m, "takes no images, files or audio in an assistant message")
+		}
+	}
+}
+
+// withoutLooseEnd drops the last items while they are not sent, or are thinking, in which no turn may end.
+func (e *encoder) withoutLooseEnd(items []translate.Item) []translate.Item {
+	for len(items) > 0 {
+		last := &items[len(items)-1]
+		if !blank(last) && !signed(last) && (last.Kind != translate.Opaque || e.replay.keeps(last)) {
+			break
+		}
+		items = items[:len(items)-1]
+	}
+	return items
+}
+
+func (e *encoder) assistantText(item *translate.Item, prefill bool) {
+	text := item.Text
+	if prefill { // which may not end in white space
+		text = span.Quote(strings.TrimRightFunc(text.Unquote(), unicode.IsSpace))
+	}
+	e.block(assistantRole, "text").Text("text", text)
+	if item.State != nil && e.replay.citable {
+		e.w.Raw("citations", item.State.Native)
+	}
+	e.endBlock(e.marks.of(item))
+}

@@ -1,0 +1,179 @@
+// Package anthropic speaks Anthropic's Messages API, to Anthropic itself and to
+// Claude on Vertex AI: it writes a [translate.Call] as a request and reads the
+// answer as events.
+package anthropic
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"toolgate/catalog"
+	"toolgate/translate"
+	"toolgate/translate/span"
+)
+
+// vertexVersion is the one under which models keep their sampling settings.
+const vertexVersion = "vertex-2023-10-16"
+
+// An encoder writes one request.
+type encoder struct {
+	w     *span.Writer
+	call  *translate.Call
+	model *catalog.Model
+	notes *translate.Notes
+	err   *translate.Error // the first refusal
+
+	replay replay
+	marks  cacheMarks
+
+	turn role // of the open turn
+	// late are system messages that wait for a place among the turns, and
+	// hoisted those that found none.
+	late, hoisted []*translate.Message
+}
+
+// EncodeCall appends the body of the request for call, which has been fitted to
+// model. The same call always gives the same bytes. After an error, what was
+// written is of no use.
+func EncodeCall(w *span.Writer, call *translate.Call, model *catalog.Model, notes *translate.Notes) *translate.Error {
+	e := encoder{w: w, call: call, model: model, notes: notes, replay: planReplay(call), marks: planMarks(call)}
+	w.Object("")
+	if model.Host == translate.HostVertex {
+		w.Text("anthropic_version", vertexVersion) // the model is in the path
+	} else {
+		w.String("model", model.Name)
+	}
+	w.Raw("max_tokens", call.Params[translate.MaxTokens])
+	if call.Stream {
+		w.Bool("stream", true)
+	}
+	e.conversation()
+	e.tools()
+	e.outputConfig(e.thinking())
+	e.params()
+	e.extra()
+	if e.marks.lost() {
+		notes.Ignore("messages[].content[].cache_control")
+	}
+	w.End()
+	return e.err
+}
+
+// Beta returns the value of the anthropic-beta header for call, or "".
+func Beta(call *translate.Call, model *catalog.Model) string {
+	var betas []string
+	for i := range call.Builtins {
+		if tool := model.Tools[call.Builtins[i].Kind]; tool != nil && tool.Beta != "" && !slices.Contains(betas, tool.Beta) {
+			betas = append(betas, tool.Beta)
+		}
+	}
+	if replaysBoundThinking(call, model) {
+		betas = append(betas, bindingBeta)
+	}
+	return strings.Join(betas, ",")
+}
+
+// refuse fails the request for something that cannot be left out without changing its meaning.
+func (e *encoder) refuse(param, tool, problem string) {
+	if e.err == nil {
+		e.err = translate.Refuse(param, translate.Details{Reason: translate.NotSupported, Tool: tool}, "%s: %s %s.", param, e.model.ID, problem)
+	}
+}
+
+// outputSchema returns the schema that the answer must follow, or nil.
+func (e *encoder) outputSchema() *translate.Schema {
+	if e.call.Output.Kind != translate.OutputJSONSchema {
+		return nil
+	}
+	return e.call.Output.Schema
+}
+
+func (e *encoder) outputConfig(effort string) {
+	schema := e.outputSchema()
+	if effort == "" && schema == nil {
+		return
+	}
+	e.w.Object("output_config").OptString("effort", effort)
+	if schema != nil {
+		fitted, adjusted := schema.Fit(translate.AnthropicStrict)
+		if adjusted {
+			e.notes.Name(translate.WarnSchemaAdjusted, "response_format")
+		}
+		if e.call.Output.Description != "" {
+			e.notes.Ignore("response_format.json_schema.description")
+		}
+		e.w.Object("format").Text("type", "json_schema").Raw("schema", fitted).End()
+	}
+	e.w.End()
+}
+
+func (e *encoder) params() {
+	params := &e.call.Params
+	user := cmp.Or(params[translate.SafetyIdentifier], params[translate.EndUser])
+	for p := range translate.ParamCount {
+		value := params[p]
+		if value == "" {
+			continue
+		}
+		switch p {
+		case translate.MaxTokens, translate.ReasoningEffort, translate.ReasoningSummary, translate.ParallelToolCalls: // written elsewhere
+		case translate.Temperature, translate.TopP:
+			e.w.Raw(p.String(), value)
+		case translate.Stop:
+			e.stopSequences(value)
+		case translate.ServiceTier:
+			e.serviceTier(params.Word(p))
+		case translate.EndUser, translate.SafetyIdentifier:
+			if value != user {
+				e.notes.Ignore(p.String())
+			}
+		default:
+			e.notes.Ignore(p.String())
+		}
+	}
+	if !user.Empty() {
+		e.w.Object("metadata").Raw("user_id", user).End()
+	}
+}
+
+// stopSequences leaves out those that are only white space, which Anthropic refuses.
+func (e *encoder) stopSequences(list span.Raw) {
+	e.w.List("stop_sequences")
+	r := list.Reader()
+	for range r.Elements() {
+		if sequence := r.Raw().Text(); sequence.Blank() {
+			e.notes.Name(translate.WarnAdjusted, translate.Stop.String())
+		} else {
+			e.w.Text("", sequence)
+		}
+	}
+	e.w.End()
+}
+
+func (e *encoder) serviceTier(tier string) {
+	switch tier {
+	case "auto", "priority": // Anthropic's auto uses priority capacity where the account has some
+		e.w.Text("service_tier", "auto")
+	case "default":
+		e.w.Text("service_tier", "standard_only")
+	default:
+		e.notes.Ignore(translate.ServiceTier.String())
+	}
+}
+
+// ownKeys are written from the policy's result, so no unknown key may repeat them.
+var ownKeys = []string{
+	"anthropic_version", "model", "max_tokens", "stream", "messages", "system", "tools", "tool_choice", "thinking",
+	"output_config", "temperature", "top_p", "stop_sequences", "service_tier", "metadata",
+}
+
+func (e *encoder) extra() {
+	for _, field := range e.call.Extra {
+		if slices.Contains(ownKeys, field.Name) {
+			e.notes.Ignore(field.Name)
+		} else {
+			e.w.Key(field.Name).Raw("", field.Value)
+		}
+	}
+}

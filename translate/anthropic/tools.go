@@ -1,0 +1,109 @@
+package anthropic
+
+import "toolgate/translate"
+
+func (e *encoder) tools() {
+	call := e.call
+	if len(call.Builtins)+len(call.Functions) == 0 {
+		return
+	}
+	e.w.List("tools")
+	for i := range call.Builtins {
+		e.builtin(&call.Builtins[i])
+	}
+	room := strictRoom{tools: 20, optional: 24, unions: 16}
+	if schema := e.outputSchema(); schema != nil {
+		room.spend(schema.Complexity())
+	}
+	for _, function := range call.Functions {
+		e.function(function, &room)
+	}
+	e.w.End()
+	e.toolChoice()
+}
+
+func (e *encoder) builtin(b *translate.Builtin) {
+	tool := e.model.Tools[b.Kind]
+	if tool == nil {
+		e.refuse("tools", string(b.Kind), "does not have "+string(b.Kind))
+		return
+	}
+	// Anthropic fixes the names of its tools, and they are the same as ours.
+	e.w.Object("").String("type", tool.Type).String("name", string(b.Kind))
+	if b.Kind != translate.CodeExecution {
+		e.w.OptInt("max_uses", b.MaxUses).OptStrings("allowed_domains", b.Allowed).OptStrings("blocked_domains", b.Blocked)
+	}
+	if b.Kind == translate.WebSearch && b.Location != nil && *b.Location != (translate.Location{}) {
+		b.Location.WriteFields(e.w.Object("user_location").Text("type", "approximate")).End()
+	}
+	if b.Kind == translate.WebFetch {
+		e.w.OptInt("max_content_tokens", b.MaxContentTokens)
+		if e.outputSchema() == nil { // a format beside citations of documents is refused
+			e.w.Object("citations").Bool("enabled", true).End()
+		}
+	}
+	e.endBlock(b.Cache)
+}
+
+// strictRoom is what is left of Anthropic's limits on the strict schemas of one
+// request. OpenAI's are far wider, so a function that does not fit goes out as
+// an ordinary one, with a warning.
+type strictRoom struct {
+	tools, optional, unions int
+}
+
+func (r *strictRoom) spend(c translate.Complexity) {
+	r.optional -= c.Optional
+	r.unions -= c.Unions
+}
+
+func (r *strictRoom) admit(c translate.Complexity) bool {
+	if c.Unresolvable || r.tools == 0 || c.Optional > r.optional || c.Unions > r.unions {
+		return false
+	}
+	r.tools--
+	r.spend(c)
+	return true
+}
+
+func (e *encoder) function(f *translate.Function, room *strictRoom) {
+	// A schema that loses a union at its root cannot be strict: that would forbid the union's properties.
+	schema, adjusted := f.Parameters.Fit(translate.AnthropicInput)
+	strict := f.Strict && !adjusted && room.admit(f.Parameters.Complexity())
+	if strict {
+		schema, adjusted = f.Parameters.Fit(translate.AnthropicStrict)
+	}
+	if adjusted || strict != f.Strict {
+		e.notes.Name(translate.WarnSchemaAdjusted, f.Name)
+	}
+	e.w.Object("").String("name", f.Name).OptText("description", f.Description).Raw("input_schema", schema)
+	if strict {
+		e.w.Bool("strict", true)
+	}
+	e.endBlock(f.Cache)
+}
+
+func (e *encoder) toolChoice() {
+	choice, serial := e.call.Choice, e.call.Params[translate.ParallelToolCalls] == "false"
+	if choice.Mode == "" && !serial {
+		return
+	}
+	e.w.Object("tool_choice")
+	switch tool, named := choice.Named(); {
+	case named && tool.Kind != "":
+		e.w.Text("type", "tool").String("name", string(tool.Kind))
+	case named:
+		e.w.Text("type", "tool").String("name", tool.Name)
+	case choice.Mode == translate.ChooseRequired:
+		e.w.Text("type", "any")
+	case choice.Mode == translate.ChooseNone:
+		e.w.Text("type", "none")
+		serial = false // none takes no other field
+	default:
+		e.w.Text("type", "auto")
+	}
+	if serial {
+		e.w.Bool("disable_parallel_tool_use", true)
+	}
+	e.w.End()
+}

@@ -1,0 +1,64 @@
+package anthropic
+
+import (
+	"toolgate/translate"
+	"toolgate/translate/span"
+)
+
+// usage is Anthropic's running total. Each report replaces the counts that it
+// has, those of the input too, and leaves the others.
+type usage struct {
+	Input         int `json:"input_tokens"` // without what the cache gave or took
+	CacheRead     int `json:"cache_read_input_tokens"`
+	CacheWrite    int `json:"cache_creation_input_tokens"`
+	CacheLifetime struct {
+		Hour int `json:"ephemeral_1h_input_tokens"`
+	} `json:"cache_creation"`
+	Output        int `json:"output_tokens"`
+	OutputDetails struct {
+		Thinking int `json:"thinking_tokens"`
+	} `json:"output_tokens_details"`
+	Tools struct {
+		Searches int `json:"web_search_requests"`
+		Fetches  int `json:"web_fetch_requests"`
+	} `json:"server_tool_use"`
+	Tier tier `json:"service_tier"`
+}
+
+// A tier is a service tier in OpenAI's words.
+type tier string
+
+// UnmarshalJSON keeps no reference to data, which is gone by the next report.
+func (t *tier) UnmarshalJSON(data []byte) error {
+	switch string(data) {
+	case `"standard"`:
+		*t = "default"
+	case `"priority"`:
+		*t = "priority"
+	}
+	return nil
+}
+
+// count takes in a report of usage, and reports whether it could be read.
+func (d *decoder) count(report span.Raw) bool {
+	if report == "" {
+		return true
+	}
+	u := &d.usage
+	if report.Decode(u) != nil ||
+		min(u.Input, u.CacheRead, u.CacheWrite, u.CacheLifetime.Hour, u.Output, u.OutputDetails.Thinking, u.Tools.Searches, u.Tools.Fetches) < 0 {
+		return false
+	}
+	d.emit(translate.Event{Kind: translate.EventUsage, Usage: &translate.Usage{
+		Input:        u.Input + u.CacheRead + u.CacheWrite,
+		CacheRead:    u.CacheRead,
+		CacheWrite:   u.CacheWrite,
+		CacheWrite1h: min(u.CacheLifetime.Hour, u.CacheWrite),
+		Output:       u.Output,
+		Reasoning:    min(u.OutputDetails.Thinking, u.Output),
+		Searches:     u.Tools.Searches,
+		Fetches:      u.Tools.Fetches,
+		ServiceTier:  string(u.Tier),
+	}})
+	return true
+}

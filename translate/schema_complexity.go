@@ -1,0 +1,61 @@
+package translate
+
+import "strings"
+
+// Complexity counts what Anthropic limits in the strict schemas of one request.
+type Complexity struct {
+	Optional int // properties that are not required
+	Unions   int // schemas with anyOf or a list of types
+	// Unresolvable is set if a reference is part of a cycle, or points elsewhere than to a definition.
+	Unresolvable bool
+}
+
+// A surveyor measures a schema, visiting each definition once.
+type surveyor struct {
+	Complexity
+	definitions map[string]*node // by reference
+	finished    map[*node]bool   // false while a definition is being visited
+}
+
+func survey(root *node) Complexity {
+	s := surveyor{definitions: make(map[string]*node), finished: make(map[*node]bool)}
+	for _, keyword := range root.children {
+		if keyword.holdsDefinitions() {
+			for _, definition := range keyword.children {
+				s.definitions["#/"+keyword.key+"/"+strings.ReplaceAll(definition.key, "/", "~1")] = definition
+			}
+		}
+	}
+	s.visit(root)
+	return s.Complexity
+}
+
+func (s *surveyor) visit(schema *node) {
+	if properties := schema.member("properties"); properties != nil {
+		s.Optional += max(0, len(properties.children)-len(requiredNames(schema)))
+	}
+	for _, keyword := range schema.children {
+		switch {
+		case keyword.holdsDefinitions():
+			continue
+		case keyword.key == "$ref":
+			s.follow(s.definitions[keyword.word()])
+		case keyword.key == "anyOf", keyword.key == "type" && len(keyword.children) > 1:
+			s.Unions++
+		}
+		for _, subschema := range keyword.subschemas() {
+			s.visit(subschema)
+		}
+	}
+}
+
+func (s *surveyor) follow(definition *node) {
+	switch finished, seen := s.finished[definition]; {
+	case definition == nil, seen && !finished:
+		s.Unresolvable = true
+	case !seen:
+		s.finished[definition] = false
+		s.visit(definition)
+		s.finished[definition] = true
+	}
+}
