@@ -1,0 +1,51 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+)
+
+const callerKey = "benchmark-caller-key-0123456789"
+
+// config returns toolgate's configuration for the workload. Its paths are relative to the sandbox.
+func (w workload) config(listen, admin, upstream, redis string) []byte {
+	var b strings.Builder
+	line := func(format string, args ...any) { b.WriteString(fmt.Sprintf(format, args...) + "\n") }
+	line("listen: %s", listen)
+	if w.defaults {
+		line("admin_listen: %s", admin)
+	} else {
+		line(`admin_listen: "off"`)
+		line("log_level: warn")
+		line("store: %s", cmp.Or(map[string]string{"file": "./toolgate.db", "redis": "redis://" + redis}[w.store], "memory"))
+	}
+	line("providers:")
+	line(`  anthropic: {api_key: unused, base_url: "%s"}`, upstream)
+	line(`  gemini: {api_key: unused, base_url: "%s"}`, upstream)
+	line(`  openai: {api_key: unused, base_url: "%s/v1"}`, upstream)
+	line("operations:")
+	for i := 1; i < w.operations; i++ {
+		line(`  other-%d: {match: ["other-%[1]d-*"], model: anthropic/%s, input_overrides: {functions: true}}`, i, model)
+	}
+	line("  bench:")
+	line(`    match: ["%s*"]`, model)
+	line("    model: %s", routes[w.provider].model)
+	line("    max_output_tokens: 1024")
+	line("    input_overrides: {tools: true, functions: true, response_format: true, parameters: true}")
+	if w.search {
+		line("    tools: [{type: web_search, max_uses: 3}]")
+	}
+	if w.operations > 0 {
+		line("keys:")
+		for i := 1; i < w.operations; i++ {
+			line("  other-%d: {key: %s-%[1]d, operations: [other-%[1]d]}", i, callerKey)
+		}
+		line("  bench: {key: %s, operations: [bench]}", callerKey)
+	}
+	if w.budget == "hold" || w.budget == "strict" {
+		line("budgets:")
+		line("  bench: {limit_usd: 1000000, period: day, strict: %t}", w.budget == "strict")
+	}
+	return []byte(b.String())
+}

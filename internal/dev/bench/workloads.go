@@ -1,0 +1,126 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"time"
+)
+
+// A workload is one kind of call, and the settings under which it is made. The zero value of each field is the usual
+// case: chat in, Anthropic out, 32 callers, the memory store and no budget.
+type workload struct {
+	name string
+	traffic
+	setup
+}
+
+// traffic is what callers send and the provider answers.
+type traffic struct {
+	messages, messageBytes int // the conversation before the last question
+	functions              int
+	rounds                 int // function calls with their results, of messageBytes each
+	imageBytes             int
+	prose                  string // repeated to fill the messages
+	freshTools             bool   // no two requests have the same functions
+	stream                 bool   // 200 deltas
+	pace                   time.Duration
+	callers                int
+	allAtOnce              bool // each caller makes one call, and all are open together
+}
+
+// setup is what a gateway must be told or must support. A peer runs only the workloads that have none.
+type setup struct {
+	inbound    inbound
+	provider   provider
+	tls        bool
+	search     bool
+	operations int // and as many keys
+	defaults   bool
+	store      string
+	budget     string
+}
+
+const (
+	english  = "The parcel left the depot on Tuesday and should reach the customer by the end of the week. "
+	code     = "func (s *Server) handle(w io.Writer) error {\n\tif _, err := fmt.Fprintf(w, \"path: %q\\n\", `C:\\tmp`); err != nil {\n\t\treturn err\n\t}\n}\n"
+	cyrillic = "Посилка виїхала зі складу у вівторок і має дістатися покупця до кінця тижня. "
+	cjk      = "包裹已于周二离开仓库，预计本周末送达。荷物は火曜日に倉庫を出ました。"
+)
+
+var (
+	small  = traffic{messages: 1, messageBytes: 145}
+	tools  = traffic{messages: 1, messageBytes: 1130, functions: 12, rounds: 3}
+	agent  = traffic{messages: 40, messageBytes: 4120, functions: 30, rounds: 40, prose: code}
+	stream = traffic{messages: 1, messageBytes: 145, functions: 1, stream: true}
+)
+
+// usual names the workloads that run when none is asked for.
+const usual = "small,tools,agent,stream,paced"
+
+func workloads() []workload {
+	vary := func(t traffic, change func(*traffic)) traffic {
+		change(&t)
+		return t
+	}
+	all := []workload{
+		{name: "small", traffic: small},
+		{name: "tools", traffic: tools},
+		{name: "agent", traffic: agent},
+		{name: "stream", traffic: stream},
+		{name: "paced", traffic: vary(stream, func(t *traffic) { t.pace = 5 * time.Millisecond })},
+		{name: "images", traffic: vary(small, func(t *traffic) { t.imageBytes, t.callers = 5<<20, 8 })},
+		{name: "cyrillic", traffic: vary(agent, func(t *traffic) { t.prose = cyrillic })},
+		{name: "cjk", traffic: vary(agent, func(t *traffic) { t.prose = cjk })},
+		{name: "fresh-tools", traffic: vary(tools, func(t *traffic) { t.freshTools = true })},
+		{name: "agent-x10", traffic: vary(agent, func(t *traffic) { t.messages, t.rounds, t.callers = 400, 400, 8 })},
+		{name: "open-streams", traffic: vary(stream, func(t *traffic) { t.callers, t.allAtOnce = 5000, true })},
+		{"search", small, setup{search: true}},
+		{"search-stream", stream, setup{search: true}},
+		{"operations", small, setup{operations: 1000}},
+		{"execute-small", small, setup{inbound: executeIn}},
+		{"execute-tools", tools, setup{inbound: executeIn}},
+		{"execute-agent", agent, setup{inbound: executeIn}},
+	}
+	for _, variant := range []workload{
+		{name: "to-gemini", setup: setup{provider: geminiOut}},
+		{name: "to-chat", setup: setup{provider: chatOut}},
+		{name: "to-responses", setup: setup{provider: responsesOut}},
+		{name: "from-responses", setup: setup{inbound: responsesIn}},
+		{name: "tls", setup: setup{tls: true}},
+		{name: "defaults", setup: setup{defaults: true}},
+	} {
+		for _, base := range all[:4] {
+			if variant.provider != responsesOut || base.functions > 0 { // a call with no functions would go to chat
+				all = append(all, workload{variant.name + "-" + base.name, base.traffic, variant.setup})
+			}
+		}
+	}
+	for _, store := range []string{"memory", "file", "redis"} {
+		for _, budget := range []string{"none", "hold", "strict"} {
+			all = append(all, workload{"budget-" + budget + "-" + store, vary(small, func(t *traffic) { t.callers = 64 }), setup{store: store, budget: budget}})
+		}
+	}
+	for i := range all {
+		all[i].callers, all[i].prose = cmp.Or(all[i].callers, 32), cmp.Or(all[i].prose, english)
+	}
+	return all
+}
+
+// selectWorkloads returns those that match a list of patterns, such as "small,budget-*".
+func selectWorkloads(patterns string) ([]workload, error) {
+	var chosen []workload
+	for pattern := range strings.SplitSeq(patterns, ",") {
+		matches := slices.DeleteFunc(workloads(), func(w workload) bool {
+			ok, _ := path.Match(strings.TrimSpace(pattern), w.name) // a malformed pattern matches nothing
+			return !ok
+		})
+		if len(matches) == 0 {
+			return nil, fmt.Errorf("no workload matches %q; -list shows them", pattern)
+		}
+		chosen = append(chosen, matches...)
+	}
+	return chosen, nil
+}
