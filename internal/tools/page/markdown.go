@@ -3,7 +3,8 @@ package page
 import (
 	"context"
 	"net/url"
-	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"codeberg.org/readeck/go-readability/v2"
 	"codeberg.org/readeck/go-readability/v2/render"
@@ -17,9 +18,11 @@ import (
 
 const (
 	// maxWeight is the heaviest tree that becomes Markdown. A heavier one gives its plain text.
-	maxWeight = 200 << 20
+	maxWeight = 128 << 20
 	// minArticle is the length of text below which readability itself doubts its find.
 	minArticle = 500
+	// maxSurroundings is how much other text may come before the end of what is read of an article.
+	maxSurroundings = 512 << 10
 )
 
 func fromHTML(ctx context.Context, source string, address *url.URL, enough int) (Page, error) {
@@ -27,7 +30,8 @@ func fromHTML(ctx context.Context, source string, address *url.URL, enough int) 
 	if err != nil {
 		return Page{}, err
 	}
-	if weight(root, 1) > maxWeight {
+	whole = !keepText(root, enough+maxSurroundings) && whole
+	if weight(root, 1, len(address.String())) > maxWeight {
 		return Page{Text: render.InnerText(root), Partial: !whole}, nil
 	}
 
@@ -45,30 +49,38 @@ func fromHTML(ctx context.Context, source string, address *url.URL, enough int) 
 	return Page{Title: article.Title(), Text: string(markdown), Partial: cut || !whole}, err
 }
 
-// keepText removes what follows the first enough bytes of text, since nobody
-// will read its Markdown, and reports whether there was any.
+// keepText removes what follows the first enough bytes of text, which nobody
+// will read, and reports whether there was any.
 func keepText(root *html.Node, enough int) (cut bool) {
 	for node := range root.Descendants() {
 		if node.Type != html.TextNode {
 			continue
 		}
-		for word := range strings.FieldsSeq(node.Data) {
-			enough -= len(word)
-		}
-		if enough < 0 {
-			for ; node != root; node = node.Parent {
-				for node.NextSibling != nil {
-					node.Parent.RemoveChild(node.NextSibling)
-				}
+		for i, c := range node.Data {
+			if enough < 0 {
+				node.Data = node.Data[:i]
+				removeAfter(node, root)
+				return true
 			}
-			return true
+			if !unicode.IsSpace(c) { // white space may yet collapse
+				enough -= utf8.RuneLen(c)
+			}
 		}
 	}
 	return false
 }
 
+func removeAfter(node, root *html.Node) {
+	for ; node != root; node = node.Parent {
+		for node.NextSibling != nil {
+			node.Parent.RemoveChild(node.NextSibling)
+		}
+	}
+}
+
 func newConverter() *converter.Converter {
-	c := converter.NewConverter(converter.WithPlugins(
+	// A model needs no backslashes, and placing them takes quadratic time.
+	c := converter.NewConverter(converter.WithEscapeMode(converter.EscapeModeDisabled), converter.WithPlugins(
 		base.NewBasePlugin(),
 		commonmark.NewCommonmarkPlugin(commonmark.WithListEndComment(false)),
 		strikethrough.NewStrikethroughPlugin(),
@@ -78,6 +90,7 @@ func newConverter() *converter.Converter {
 			table.WithHeaderPromotion(true),
 		),
 	))
+	c.Register.TagType("noscript", converter.TagTypeBlock, converter.PriorityEarly) // some forums have nothing else
 	c.Register.Renderer(skipWhenDone, converter.PriorityEarly)
 	return c
 }

@@ -15,7 +15,7 @@ import (
 func article(size int) string {
 	var page strings.Builder
 	page.WriteString(`<!doctype html><title>Tides of the North Sea</title><script>track("<p>x</p>")</script>
-		<nav class="menu"><a href="/">Home</a></nav><article>`)
+		<nav class="menu"><a href="/">Home</a></nav><article><noscript>Turn on JavaScript</noscript>`)
 	for i := 0; page.Len() < size-1024; i++ {
 		fmt.Fprintf(&page, `<h2>Part %d</h2><p>The tide rises <b>twice</b> a day, as <a href="/tables">the tables</a> show. %s</p>
 			<ul><li>Spring tides<li>Neap tides</ul>`, i, strings.Repeat("The moon pulls the water, and the coast shapes it. ", 8))
@@ -78,6 +78,9 @@ func costlyPages(n int) map[string]string {
 		"reopened link":       `<p><a href="/` + repeat("a", 2000) + `">` + repeat("<p>text", n),
 		"many attributes":     "<p" + attributes.String() + ">text",
 		"huge spans":          `<table><tr><td colspan=999999999 rowspan=999999999>text</table>`,
+		"spans in svg":        `<table><tr><td>text<td><svg><tr><td colspan=999999999 rowspan=999999999></svg></table>`,
+		"many spans":          "<table>" + repeat("<tr><td colspan=1000 rowspan=1000>text", n/100),
+		"blank lines":         repeat("<ol start=1000000000><li>", 12) + "<pre>text" + repeat("\n", 10*n) + "text",
 		"ragged table":        "<table><tr>" + repeat("<td>text", n/2) + repeat("<tr><td>a", n/4),
 		"nested quotes":       repeat("<blockquote>", 500) + repeat("text<br>", n),
 		"nested lists":        repeat("<ul><li>", 12) + "<pre>" + repeat("text\n", 8*n),
@@ -130,13 +133,15 @@ func BenchmarkArticle200KB(b *testing.B) {
 }
 
 func BenchmarkCostlyPages(b *testing.B) {
-	for name, source := range costlyPages(100_000) {
-		b.Run(name, func(b *testing.B) {
-			b.ReportAllocs()
-			for b.Loop() {
-				convert(b, source, enough)
-			}
-		})
+	for _, n := range []int{10_000, 100_000} {
+		for name, source := range costlyPages(n) {
+			b.Run(fmt.Sprint(name, "/", n), func(b *testing.B) {
+				b.ReportAllocs()
+				for b.Loop() {
+					convert(b, source, enough)
+				}
+			})
+		}
 	}
 }
 

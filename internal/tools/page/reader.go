@@ -25,7 +25,7 @@ const (
 type Limits struct {
 	MaxDownload   int
 	MaxConcurrent int
-	// Timeout spans the wait in the queue, the download and the conversion.
+	// Timeout spans the download and the conversion. A read may wait as long again in the queue.
 	Timeout      time.Duration
 	AllowPrivate bool
 }
@@ -64,13 +64,11 @@ func (r *Reader) Read(ctx context.Context, target *url.URL, reaches func(host st
 	if err := admit(target, reaches); err != nil {
 		return Page{}, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, r.limits.Timeout)
-	defer cancel()
-	select {
-	case r.slots <- struct{}{}:
-	case <-ctx.Done():
+	if !r.takeSlot(ctx) {
 		return Page{}, remote.Fail(remote.TooManyRequests, "too many pages are being read at once")
 	}
+	ctx, cancel := context.WithTimeout(ctx, r.limits.Timeout)
+	defer cancel()
 
 	// Not every step of a conversion can be interrupted. One that overruns is
 	// left to finish and keeps its slot, so that memory stays bounded.
@@ -89,6 +87,17 @@ func (r *Reader) Read(ctx context.Context, target *url.URL, reaches func(host st
 	case <-ctx.Done():
 	}
 	return Page{}, remote.Explain(ctx, err, remote.NotAccessible, "the page could not be downloaded")
+}
+
+func (r *Reader) takeSlot(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, r.limits.Timeout)
+	defer cancel()
+	select {
+	case r.slots <- struct{}{}:
+		return true
+	case <-ctx.Done():
+		return false
+	}
 }
 
 func (r *Reader) read(ctx context.Context, target *url.URL, reaches func(string) bool, enough int, page *Page) (err error) {

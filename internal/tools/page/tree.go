@@ -17,6 +17,8 @@ const (
 	maxTags = 100_000
 	// maxAttribute leaves out inline images and keeps any real link.
 	maxAttribute = 2048
+	// maxSpan is HTML's limit on colspan.
+	maxSpan = 1000
 	// inertPrefix hides a formatting element from the parser. HTML reopens every
 	// unclosed one in each later block, by which 4 MB can become 500 million nodes.
 	inertPrefix = "inert-"
@@ -42,11 +44,24 @@ func parse(page string) (root *html.Node, whole bool, err error) {
 		return nil, false, remote.Fail(remote.Unreadable, "the page is nested too deeply")
 	}
 	for node := range root.Descendants() {
-		if name, inert := strings.CutPrefix(node.Data, inertPrefix); inert && node.Type == html.ElementNode {
-			node.Data, node.DataAtom = name, atom.Lookup([]byte(name))
+		if node.Type == html.ElementNode {
+			restore(node)
 		}
 	}
 	return root, whole, nil
+}
+
+// restore gives an element the name that it is to be read by.
+func restore(element *html.Node) {
+	name, inert := strings.CutPrefix(element.Data, inertPrefix)
+	switch {
+	case element.Namespace != "": // in SVG and MathML any name may stand anywhere
+		element.Data, element.DataAtom = "span", atom.Span
+	case element.DataAtom == atom.Template: // never shown
+		element.FirstChild, element.LastChild = nil, nil
+	case inert && slices.Contains(formatting, atom.Lookup([]byte(name))):
+		element.Data, element.DataAtom = name, atom.Lookup([]byte(name))
+	}
 }
 
 // simplify writes a page anew, with only what is read. As all text is escaped,
@@ -70,7 +85,7 @@ func simplify(page string) (markup *bytes.Buffer, whole bool) {
 				tokens.NextIsNotRawText()
 			}
 			skipText = hidden && kind == html.StartTagToken
-			if !hidden && tag.DataAtom != atom.Noscript {
+			if !hidden {
 				markup.WriteString(simplifyTag(tag).String())
 				tags++
 			}
@@ -91,19 +106,23 @@ func simplifyTag(tag html.Token) html.Token {
 }
 
 // weight estimates the work of making Markdown from a tree. The libraries go
-// over a node again for each of its ancestors, and fill in a table's whole grid.
-func weight(node *html.Node, depth int) int {
+// over a node or a line again for each of its ancestors, fill in a table's whole
+// grid, and put the page's own URL, of baseLength bytes, before each link.
+func weight(node *html.Node, depth, baseLength int) int {
 	const perNode = 64 // in bytes of text
-	size := perNode + len(node.Data)
+	size := len(node.Data) + perNode*(1+strings.Count(node.Data, "\n"))
 	for _, attribute := range node.Attr {
 		size += len(attribute.Val)
+		if attribute.Key == "href" || attribute.Key == "src" {
+			size += baseLength
+		}
 	}
 	total := size * depth * (1 + depth/32)
 	if node.DataAtom == atom.Table {
 		total += perNode * gridSize(node)
 	}
 	for child := range node.ChildNodes() {
-		total += weight(child, depth+1)
+		total += weight(child, depth+1, baseLength)
 	}
 	return total
 }
@@ -115,13 +134,19 @@ func gridSize(table *html.Node) int {
 		for row := range section.ChildNodes() {
 			width := 0
 			for cell := range row.ChildNodes() {
+				if cell.Type != html.ElementNode {
+					continue
+				}
 				across, down := spanOf(cell, "colspan"), spanOf(cell, "rowspan")
-				width, tallest, spanned = width+across, max(tallest, down), spanned+across*(down-1)
+				if max(across, down) > maxSpan {
+					return maxWeight
+				}
+				width, tallest, spanned = width+across, max(tallest, down), spanned+across*min(down-1, 1)
 			}
 			rows, columns = rows+1, max(columns, width)
 		}
 	}
-	return min(rows+tallest, maxWeight)*min(columns, maxWeight) + spanned
+	return min((rows+tallest)*min(columns+spanned, maxWeight), maxWeight)
 }
 
 func spanOf(cell *html.Node, key string) int {
@@ -129,7 +154,7 @@ func spanOf(cell *html.Node, key string) int {
 	for _, attribute := range cell.Attr {
 		if attribute.Key == key {
 			n, _ := strconv.Atoi(attribute.Val)
-			span = max(span, min(n, 1<<20))
+			span = max(span, n)
 		}
 	}
 	return span
