@@ -6,6 +6,8 @@ package main
 import (
 	"bufio"
 	"bytes"
+	"errors"
+	"io"
 	"log"
 	"net/url"
 	"os"
@@ -45,14 +47,36 @@ func forward(ctx *fasthttp.RequestCtx, client *fasthttp.HostClient) {
 		fasthttp.ReleaseResponse(answer)
 		return
 	}
-	ctx.SetBodyStreamWriter(func(w *bufio.Writer) {
-		defer fasthttp.ReleaseResponse(answer)
-		for lines := bufio.NewReader(answer.BodyStream()); ; {
-			line, err := lines.ReadSlice('\n')
-			_, _ = w.Write(line) // Flush reports the error
-			if len(bytes.TrimSpace(line)) == 0 && w.Flush() != nil || err != nil && err != bufio.ErrBufferFull {
-				return
-			}
+	ctx.SetBodyStream(events{bufio.NewReader(answer.BodyStream()), answer}, -1)
+}
+
+// events is a fasthttp.BodyWriterTo, whose every Write is flushed. A stream writer's pipe would merge some events.
+type events struct {
+	*bufio.Reader
+	answer *fasthttp.Response
+}
+
+func (events) SupportsBodyWriteTo() bool { return true }
+
+func (e events) WriteTo(w io.Writer) (total int64, err error) {
+	var event []byte
+	for {
+		line, err := e.ReadSlice('\n')
+		if errors.Is(err, io.EOF) {
+			return total, nil
+		} else if err != nil && !errors.Is(err, bufio.ErrBufferFull) {
+			return total, err
 		}
-	})
+		if event = append(event, line...); bytes.HasSuffix(event, []byte("\n\n")) || bytes.HasSuffix(event, []byte("\n\r\n")) {
+			if _, err := w.Write(event); err != nil {
+				return total, err
+			}
+			total, event = total+int64(len(event)), event[:0]
+		}
+	}
+}
+
+func (e events) Close() error {
+	fasthttp.ReleaseResponse(e.answer)
+	return nil
 }
