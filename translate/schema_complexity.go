@@ -6,8 +6,9 @@ import "strings"
 type Complexity struct {
 	Optional int // properties that are not required
 	Unions   int // schemas with anyOf or a list of types
-	// Unresolvable is set if a reference is part of a cycle, or points elsewhere than to a definition.
-	Unresolvable bool
+	// Indirect is set if a reference is part of a cycle or points elsewhere than to
+	// a definition, or if the root has no properties of its own. A strict function may have none of these.
+	Indirect bool
 }
 
 // A surveyor measures a schema, visiting each definition once.
@@ -26,6 +27,7 @@ func survey(root *node) Complexity {
 			}
 		}
 	}
+	s.Indirect = root.member("properties") == nil
 	s.visit(root)
 	return s.Complexity
 }
@@ -52,7 +54,7 @@ func (s *surveyor) visit(schema *node) {
 func (s *surveyor) follow(definition *node) {
 	switch finished, seen := s.finished[definition]; {
 	case definition == nil, seen && !finished:
-		s.Unresolvable = true
+		s.Indirect = true
 	case !seen:
 		s.finished[definition] = false
 		s.visit(definition)

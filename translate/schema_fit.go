@@ -32,9 +32,7 @@ func fit(schema span.Raw, d Dialect) *fitting {
 }
 
 func (f *fitter) fitInputRoot(root *node) {
-	f.describe(root, func(keyword *node) bool {
-		return keyword.key == "oneOf" || keyword.key == "anyOf" || keyword.key == "allOf"
-	})
+	f.describe(root, (*node).combines)
 	f.ensure(root, scalarNode("type", `"object"`))
 }
 
@@ -42,17 +40,29 @@ func (f *fitter) fit(schema *node) {
 	if schema.kind != span.Object {
 		return
 	}
+	// A strict object is closed, which forbids whatever a combination beside its properties would add.
+	closes, properties := f.dialect != GeminiOutput, schema.member("properties")
 	f.respell(schema)
-	f.describe(schema, func(keyword *node) bool { return !f.dialect.takes(keyword) })
+	f.describe(schema, func(keyword *node) bool {
+		return !f.dialect.takes(keyword) || closes && properties != nil && keyword.combines()
+	})
 	f.isolateReference(schema)
 	for _, keyword := range schema.children {
 		for _, subschema := range keyword.subschemas() {
 			f.fit(subschema)
 		}
 	}
-	if f.dialect == GeminiOutput || !schema.hasType("object") && schema.member("properties") == nil {
-		return
+	switch {
+	case !closes || properties == nil && !schema.hasType("object"):
+	case properties == nil && slices.ContainsFunc(schema.children, (*node).combines):
+		// The parts say what they are. An object here would have to be closed, and so empty.
+		schema.children, f.changed = slices.DeleteFunc(schema.children, func(keyword *node) bool { return keyword.key == "type" }), true
+	default:
+		f.closeObject(schema)
 	}
+}
+
+func (f *fitter) closeObject(schema *node) {
 	f.ensure(schema, scalarNode("type", `"object"`))
 	properties := f.ensure(schema, objectNode("properties"))
 	if f.dialect == OpenAIStrict {

@@ -34,6 +34,9 @@ func TestSchemaFit(t *testing.T) {
 		{"an unknown format", openai, `{"type":"string","format":"uri"}`, `{"type":"string","description":"{\"format\":\"uri\"}"}`, true},
 		{"oneOf", anthropic, `{"oneOf":[{"type":"string"},{"type":"null"}]}`, `{"anyOf":[{"type":"string"},{"type":"null"}]}`, true},
 		{"oneOf beside anyOf", openai, `{"anyOf":[true],"oneOf":[false]}`, `{"anyOf":[true],"description":"{\"oneOf\":[false]}"}`, true},
+		{"a union of objects", openai, `{"type":"object","anyOf":[{"$ref":"#/$defs/a"}]}`, `{"anyOf":[{"$ref":"#/$defs/a"}]}`, false},
+		{"a union beside properties", anthropic, `{"type":"object","properties":{},"anyOf":[{"required":["a"]}]}`,
+			`{"type":"object","properties":{},"description":"{\"anyOf\":[{\"required\":[\"a\"]}]}","additionalProperties":false}`, true},
 		{"allOf of one", anthropic, `{"allOf":[{"$ref":"#/$defs/a"}]}`, `{"anyOf":[{"$ref":"#/$defs/a"}]}`, false},
 		{"a described reference", gemini, `{"$ref":"#/$defs/a","description":"A."}`, `{"anyOf":[{"$ref":"#/$defs/a"}],"description":"A."}`, false},
 		{"a recursive reference", gemini, `{"$ref":"#/$defs/a","$defs":{"a":{"items":{"$ref":"#/$defs/a"}}}}`, "", false},
@@ -86,10 +89,10 @@ func TestSchemaFitStaysSmall(t *testing.T) {
 
 func TestSchemaComplexity(t *testing.T) {
 	for in, want := range map[span.Raw]translate.Complexity{
-		`{"properties":{"a":{"type":["string","null"]},"b":{"oneOf":[]},"anyOf":{}},"required":["a"]}`:         {Optional: 2, Unions: 2},
-		`{"items":{"allOf":[{"items":{"$ref":"#/$defs/a"}},{"items":{"$ref":"#/$defs/a"}}]},"$defs":{"a":{}}}`: {},
-		`{"$ref":"#/$defs/a","$defs":{"a":{"items":{"$ref":"#/$defs/b"}},"b":{"$ref":"#/$defs/a"}}}`:           {Unresolvable: true},
-		`{"items":{"$ref":"#"}}`: {Unresolvable: true},
+		`{"properties":{"a":{"type":["string","null"]},"b":{"oneOf":[]},"anyOf":{}},"required":["a"]}`: {Optional: 2, Unions: 2},
+		`{"properties":{"a":{"$ref":"#/$defs/a"},"b":{"$ref":"#/$defs/a"}},"$defs":{"a":{}}}`:          {Optional: 2},
+		`{"properties":{"a":{"$ref":"#/$defs/a"}},"$defs":{"a":{"items":{"$ref":"#/$defs/a"}}}}`:       {Optional: 1, Indirect: true},
+		`{"type":"object","$ref":"#/$defs/a","$defs":{"a":{}}}`:                                        {Unions: 1, Indirect: true},
 	} {
 		if got := (&translate.Schema{JSON: in}).Complexity(); got != want {
 			t.Errorf("%s: got %+v, want %+v", in, got, want)

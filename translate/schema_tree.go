@@ -72,6 +72,8 @@ func (n *node) subschemas() []*node {
 	}
 }
 
+func (n *node) combines() bool { return n.key == "oneOf" || n.key == "anyOf" || n.key == "allOf" }
+
 func (n *node) holdsDefinitions() bool { return n.key == "$defs" || n.key == "definitions" }
 
 // write places its own brackets, as a schema may nest deeper than a Writer counts.

@@ -58,7 +58,7 @@ func (r *strictRoom) spend(c translate.Complexity) {
 }
 
 func (r *strictRoom) admit(c translate.Complexity) bool {
-	if c.Unresolvable || r.tools == 0 || c.Optional > r.optional || c.Unions > r.unions {
+	if c.Indirect || r.tools == 0 || c.Optional > r.optional || c.Unions > r.unions {
 		return false
 	}
 	r.tools--
