@@ -68,6 +68,10 @@ func (e *encoder) params() {
 	for p := range translate.ParamCount {
 		switch value := e.call.Params[p]; {
 		case value == "":
+		case e.call.Stream && (p == translate.Logprobs || p == translate.TopLogprobs): // refused in a stream
+			if value != "false" {
+				e.notes.Ignore(p.String())
+			}
 		case paramKeys[p] != "":
 			e.w.Raw(paramKeys[p], value)
 		case p == translate.TopLogprobs:
@@ -103,6 +107,10 @@ func (e *encoder) seed(value span.Raw) {
 func (e *encoder) format() {
 	output := &e.call.Output
 	if !output.JSON() {
+		return
+	}
+	if e.call.Choice.Mode == translate.ChooseRequired { // Gemini refuses the two together, and the answer will have no text
+		e.notes.Ignore("response_format")
 		return
 	}
 	e.w.Text("responseMimeType", "application/json")

@@ -74,7 +74,7 @@ func (e *encoder) contents() *translate.Error {
 		case translate.Tool:
 			if i >= answered {
 				end := i + 1
-				for end < len(messages) && messages[end].Role != translate.User && messages[end].Role != translate.Assistant {
+				for end < len(messages) && messages[end].Role == translate.Tool {
 					end++
 				}
 				err = e.results(inCallOrder(messages[i:end], messages[answered:i]))
@@ -211,16 +211,15 @@ func (e *encoder) callID(id string) {
 	}
 }
 
-// results writes the Tool messages among messages. Their media follow in a
+// results writes a run of Tool messages. Their media follow in a
 // user's turn, the one place where every model takes them.
 func (e *encoder) results(messages []translate.Message) *translate.Error {
 	for i := range messages {
-		if m := &messages[i]; m.Role == translate.Tool {
-			var few [8]span.Text
-			w := e.part(resultsTurn).Object("functionResponse")
-			e.callID(m.CallID)
-			w.String("name", m.Name).Object("response").Text("output", m.Texts(few[:0], `\n`)...).End().End().End()
-		}
+		m := &messages[i]
+		var few [8]span.Text
+		w := e.part(resultsTurn).Object("functionResponse")
+		e.callID(m.CallID)
+		w.String("name", m.Name).Object("response").Text("output", m.Texts(few[:0], `\n`)...).End().End().End()
 	}
 	for i := range messages {
 		m := &messages[i]

@@ -127,8 +127,8 @@ func (r *report) code(status int, message string) string {
 	}
 }
 
-// refusesState reports whether an error is about replayed reasoning. Only one such error has a code.
+// refusesState reports whether an error is about replayed reasoning or searches. Only one such error has a code.
 func refusesState(code, message string) bool {
 	return code == "invalid_encrypted_content" ||
-		strings.HasPrefix(message, "Item ") && strings.Contains(message, "'rs_")
+		strings.HasPrefix(message, "Item ") && (strings.Contains(message, "'rs_") || strings.Contains(message, "'ws_"))
 }

@@ -118,8 +118,8 @@ func (e *callEncoder) ignoreMark(mark *translate.CacheMark) {
 	}
 }
 
-// assistant writes each item of an earlier answer as an item of its own. Only
-// reasoning keeps its id: any other would be looked up among stored items.
+// assistant writes each item of an earlier answer as an item of its own. Messages
+// and calls go without ids, which would tie them to reasoning that may be lost.
 func (e *callEncoder) assistant(m *translate.Message) *translate.Error {
 	items := m.Items
 	for len(items) > 0 && trails(&items[len(items)-1]) {

@@ -78,9 +78,10 @@ func NewDecoder(_ *translate.Call, model *catalog.Model, emit func(translate.Eve
 
 func (d *decoder) Whole(body []byte) error {
 	var r response
-	if span.Decode(body, &r) != nil || r.Status == "" && r.Error.Empty() {
+	if span.Decode(body, &r) != nil || r.Status == "" && r.Output == nil && r.Error.Empty() {
 		return translate.Garbled(d.host)
 	}
+	r.Status = cmp.Or(r.Status, "completed") // the field is optional
 	return d.finish(&r)
 }
 

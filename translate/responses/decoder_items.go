@@ -84,7 +84,7 @@ func (d *decoder) item(position int, raw span.Raw, done bool) error {
 		out = d.open(position, &item)
 	}
 	if done {
-		d.complete(out, &item)
+		d.complete(out, &item, raw)
 	}
 	return nil
 }
@@ -173,7 +173,7 @@ func (d *decoder) write(out *output, paragraph int, text span.Text) {
 }
 
 // complete passes on what no delta has brought of item, and closes it.
-func (d *decoder) complete(out *output, item *outputItem) {
+func (d *decoder) complete(out *output, item *outputItem, raw span.Raw) {
 	var state *translate.State
 	switch item.Type {
 	case "message":
@@ -195,8 +195,9 @@ func (d *decoder) complete(out *output, item *outputItem) {
 		}
 	case "web_search_call":
 		d.searched(item)
+		// A later round sends the search back, or the reasoning that led to it would lack its following item.
 		d.start(out, 0, translate.Item{Kind: translate.Opaque})
-		state = &translate.State{Native: item.searchToReplay()}
+		state = &translate.State{Native: raw}
 	case "code_interpreter_call":
 		d.ranCode(item)
 	case "image_generation_call":

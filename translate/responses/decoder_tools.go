@@ -4,7 +4,6 @@ import (
 	"strings"
 
 	"toolgate/translate"
-	"toolgate/translate/span"
 )
 
 // outputNotCarried is the error of a tool whose output, an image, has no place in an answer.
@@ -16,7 +15,6 @@ type searchAction struct {
 	Query   string   `json:"query"`
 	Queries []string `json:"queries"`
 	URL     string   `json:"url"`
-	Pattern string   `json:"pattern"`
 	Sources []struct {
 		URL   string `json:"url"` // a feed such as the weather has none
 		Title string `json:"title"`
@@ -53,19 +51,6 @@ func (d *decoder) searched(item *outputItem) {
 		d.searches++
 	}
 	d.use(use)
-}
-
-// searchToReplay returns a search as a later request shows it to the model, so
-// that the reasoning before it keeps its following item. It has no id, which
-// would point to a stored item.
-func (item *outputItem) searchToReplay() span.Raw {
-	var w span.Writer
-	w.Object("").Text("type", "web_search_call").OptString("status", item.Status)
-	if action := &item.Action; action.Type != "" {
-		w.Object("action").String("type", action.Type).OptString("query", action.Query).OptStrings("queries", action.Queries).
-			OptString("url", action.URL).OptString("pattern", action.Pattern).End()
-	}
-	return w.End().Value()
 }
 
 func (d *decoder) ranCode(item *outputItem) {
