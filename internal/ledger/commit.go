@@ -216,7 +216,7 @@ func (l *Ledger) send(ctx context.Context) error {
 
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	d.attempt.finish(err)
+	defer d.attempt.finish(err) // after the refusals are marked
 	if err != nil {
 		l.pending.attempt.finish(err)
 		d.attempt, l.pending.attempt = newAttempt(), newAttempt()

@@ -1,0 +1,216 @@
+package ledger
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+)
+
+func (s *site) wantTrace(l *Ledger, caller, id, want string) {
+	s.Helper()
+	if got, err := l.Trace(s.Context(), caller, id); err != nil || string(got) != want {
+		s.Errorf("trace %s: got %q, %v, want %q", id, got, err, want)
+	}
+}
+
+func TestATraceIsReadAtOnceAndOnlyByItsCaller(t *testing.T) {
+	onEachStore(t, func(t *testing.T, s *site) {
+		l := s.open()
+		first, second := l.NewID(), l.NewID()
+		for _, state := range []string{"running", "ended"} {
+			l.PutTrace("app", first, []byte(state))
+			s.wantTrace(l, "app", first, state)
+			s.advance(l, time.Minute)
+			s.wantTrace(l, "app", first, state)
+		}
+		l.PutTrace("other", second, []byte("second"))
+		s.wantTrace(l, "other", first, "")
+		s.wantTrace(l, "app", "exec_", "")
+		s.wantTrace(l, "app", idPrefix+strings.Repeat("z", 40), "")
+		if got, err := l.RecentTraces(t.Context(), 5); err != nil || fmt.Sprintf("%s", got) != "[second ended]" {
+			t.Errorf("got %s, %v", got, err)
+		}
+		s.advance(l, TraceLifetime)
+		s.wantTrace(l, "app", first, "")
+	})
+}
+
+func TestTheOldestTracesMakeRoom(t *testing.T) {
+	onEachStore(t, func(t *testing.T, s *site) {
+		s.shrink(traceShelf, 200<<10)
+		l := s.open()
+		trace := func(i int) string { return fmt.Sprintf("%400d", i) }
+		var ids []string
+		for i := range 1000 {
+			ids = append(ids, l.NewID())
+			l.PutTrace("app", ids[i], []byte(trace(i)))
+		}
+		s.advance(l, 0)
+		s.wantTrace(l, "app", ids[0], "")
+		for i := 700; i < 1000; i += 23 {
+			s.wantTrace(l, "app", ids[i], trace(i))
+		}
+		if got, err := l.RecentTraces(t.Context(), 100); err != nil || len(got) != 100 || string(got[0]) != trace(999) || string(got[99]) != trace(900) {
+			t.Errorf("got %d traces, %v", len(got), err)
+		}
+	})
+}
+
+func (s *site) wantBlobs(l *Ledger, kind Kind, caller string, ids []string, want ...[]byte) {
+	s.Helper()
+	got, err := l.Get(s.Context(), kind, caller, ids...)
+	if err != nil || !slices.EqualFunc(got, want, func(a, b []byte) bool { return bytes.Equal(a, b) && (a == nil) == (b == nil) }) {
+		s.Errorf("blobs %q: got %.20q, %v, want %.20q", ids, got, err, want)
+	}
+}
+
+func TestBlobsAreKeptByKindCallerAndID(t *testing.T) {
+	onEachStore(t, func(_ *testing.T, s *site) {
+		l, ids := s.open(), []string{"a", "none", "empty", "gone"}
+		buffer := []byte("\x00\xffA")
+		s.must(l.Put(Response, "app", "a", []byte("old"), time.Minute))
+		s.must(l.Put(Response, "app", "gone", buffer, time.Hour))
+		s.advance(l, 0)
+		s.must(l.Put(Response, "app", "a", buffer, time.Hour))
+		s.must(l.Put(Response, "app", "empty", nil, time.Hour))
+		s.must(l.Delete(Response, "app", "gone"))
+		clear(buffer)
+		for range 2 {
+			s.wantBlobs(l, Response, "app", ids, []byte("\x00\xffA"), nil, []byte{}, nil)
+			s.wantBlobs(l, Output, "app", ids[:1], nil)
+			s.wantBlobs(l, Response, "ap", []string{"a", "pa"}, nil, nil)
+			s.advance(l, 30*time.Minute)
+		}
+		s.wantBlobs(l, Response, "app", ids, nil, nil, nil, nil)
+	})
+}
+
+func TestTheOldestBlobsMakeRoom(t *testing.T) {
+	onEachStore(t, func(t *testing.T, s *site) {
+		s.shrink(roundShelf, 2500)
+		l, ids, blob := s.open(), []string{"a", "b", "b", "c"}, make([]byte, 1000)
+		for _, id := range ids {
+			s.must(l.Put(RoundState, "app", id, blob, time.Hour))
+			s.advance(l, time.Second)
+		}
+		if err := l.Put(RoundState, "app", "large", make([]byte, 2500), time.Hour); !errors.Is(err, ErrTooLarge) {
+			t.Errorf("got %v", err)
+		}
+		s.wantBlobs(l, RoundState, "app", ids, nil, blob, blob, blob)
+	})
+}
+
+func TestShapesAreABoundedSet(t *testing.T) {
+	onEachStore(t, func(t *testing.T, s *site) {
+		s.shrink(shapeShelf, 500)
+		l := s.open()
+		for _, shape := range []string{"first", "\xff", "b", "a", "b"} {
+			s.must(l.AddShape(shape))
+			s.advance(l, 24*time.Hour)
+		}
+		if got := s.report(l, nil).Shapes; !slices.Equal(got, []string{"a", "b", "\xff"}) {
+			t.Errorf("got %q", got)
+		}
+	})
+}
+
+func (s *site) repeat(l *Ledger, key string) ([]byte, error) {
+	s.Helper()
+	c, answer, err := l.Claim(s.Context(), "app", key, body, time.Time{})
+	if c != nil {
+		s.Errorf("the key %q was claimed again", key)
+	}
+	return answer, err
+}
+
+func (s *site) wantReplay(l *Ledger, key, want string) {
+	s.Helper()
+	if got, err := s.repeat(l, key); err != nil || string(got) != want {
+		s.Errorf("key %q: got %q, %v, want %q", key, got, err, want)
+	}
+}
+
+func TestOneCallIsMadeForAKey(t *testing.T) {
+	onEachStore(t, func(t *testing.T, s *site) {
+		ledgers := []*Ledger{s.open()}
+		if ledgers[0].Shared() {
+			ledgers = append(ledgers, s.open(), s.open())
+		}
+		var calls atomic.Int32
+		var callers sync.WaitGroup
+		for i := range 30 {
+			callers.Go(func() {
+				c, answer, err := ledgers[i%len(ledgers)].Claim(t.Context(), "app", "key", body, time.Time{})
+				switch {
+				case c == nil:
+				case calls.Add(1) == 1: // the provider refuses the first, so another gets the key
+					c.Release()
+					return
+				default:
+					answer = []byte("answer")
+					err = c.Complete(t.Context(), answer)
+					c.Abandon()
+				}
+				if err != nil || string(answer) != "answer" {
+					t.Errorf("got %q, %v", answer, err)
+				}
+			})
+		}
+		if callers.Wait(); calls.Load() != 2 {
+			t.Errorf("%d calls were made, want the refused one and one more", calls.Load())
+		}
+	})
+}
+
+func TestRepeatsThatCannotBeAnswered(t *testing.T) {
+	onEachStore(t, func(t *testing.T, s *site) {
+		s.shrink(outputShelf, 1000)
+		l := s.open()
+		s.must(s.claim(l, "grounded").Complete(t.Context(), nil))
+		s.must(s.claim(l, "large").Complete(t.Context(), make([]byte, 1000)))
+		s.claim(l, "panicked").Abandon()
+		s.claim(l, "running")
+		_, _, err := l.Claim(t.Context(), "app", "leaked", body, noon)
+		s.must(err)
+		s.advance(l, grace)
+		for key, code := range map[string]string{"grounded": CodeOutputNotKept, "large": CodeOutputNotKept, "panicked": CodeOutcomeUnknown, "leaked": CodeOutcomeUnknown} {
+			if _, err := s.repeat(l, key); !s.refusal(err, 409, code).Final {
+				t.Errorf("%s invites a retry", code)
+			}
+		}
+		_, _, err = l.Claim(t.Context(), "app", "running", sha256.Sum256(nil), time.Time{})
+		s.refusal(err, 409, CodeConflict)
+		ctx, cancel := context.WithTimeout(t.Context(), claimPoll)
+		defer cancel()
+		if _, _, err = l.Claim(ctx, "app", "running", body, time.Time{}); !errors.Is(err, context.DeadlineExceeded) {
+			t.Errorf("got %v", err)
+		}
+		if c, _, err := l.Claim(t.Context(), "other", "running", body, time.Time{}); c == nil {
+			t.Errorf("callers share keys: %v", err)
+		}
+	})
+}
+
+func TestKeysAreRefusedRatherThanForgottenEarly(t *testing.T) {
+	onEachStore(t, func(t *testing.T, s *site) {
+		s.shrink(claimShelf, 500)
+		l := s.open()
+		s.must(s.claim(l, "a").Complete(t.Context(), []byte("A")))
+		s.must(s.claim(l, "b").Complete(t.Context(), []byte("B")))
+		_, err := s.repeat(l, "c")
+		s.refusal(err, 503, CodeTooManyKeys)
+		s.advance(l, OutputLifetime-time.Second)
+		s.wantReplay(l, "a", "A")
+		s.advance(l, time.Second)
+		s.claim(l, "a")
+		s.claim(l, "c")
+	})
+}
