@@ -81,7 +81,6 @@ func (d *decoder) Whole(body []byte) error {
 	if span.Decode(body, &r) != nil || r.Status == "" && r.Output == nil && r.Error.Empty() {
 		return translate.Garbled(d.host)
 	}
-	r.Status = cmp.Or(r.Status, "completed") // the field is optional
 	return d.finish(&r)
 }
 
@@ -149,7 +148,7 @@ func (d *decoder) finish(r *response) error {
 		d.usage(r)
 		return openai.DecodeError(d.host, http.StatusOK, []byte(r.Error))
 	}
-	if r.Status != "completed" && r.Status != "incomplete" {
+	if r.Status == "queued" || r.Status == "in_progress" || r.Status == "cancelled" {
 		d.usage(r)
 		return translate.Truncated(d.host)
 	}
@@ -169,13 +168,13 @@ func (d *decoder) finish(r *response) error {
 
 func (r *response) finish() *translate.Finish {
 	finish := &translate.Finish{Reason: translate.FinishIncomplete, Native: cmp.Or(r.Incomplete.Reason, r.Status)}
-	switch finish.Native {
-	case "completed":
-		finish.Reason = translate.FinishStop
-	case "max_output_tokens":
+	switch {
+	case r.Incomplete.Reason == "max_output_tokens":
 		finish.Reason = translate.FinishLength
-	case "content_filter":
+	case r.Incomplete.Reason == "content_filter":
 		finish.Reason = translate.FinishFiltered
+	case r.Incomplete.Reason == "" && r.Status != "incomplete":
+		finish.Reason = translate.FinishStop
 	}
 	return finish
 }

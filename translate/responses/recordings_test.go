@@ -29,20 +29,20 @@ func TestRecordings(t *testing.T) {
 				checkRecordedError(t, openai.DecodeError(translate.HostOpenAI, r.Status, []byte(r.Response)), r.Status, gjson.Get(r.Response, "error"))
 				return
 			}
-			response := gjson.Parse(r.Response)
-			output := response.Get("output")
 			var tr *transcript.Transcript
+			response, chunks := gjson.Parse(r.Response), transcript.Data(strings.ReplaceAll(r.Response, "data: [DONE]", ""))
 			if r.Stream {
-				chunks := transcript.Data(strings.ReplaceAll(r.Response, "data: [DONE]", ""))
-				// The last event can word a summary anew, so the items count as they were streamed.
-				output = gjson.Get("["+strings.Join(chunks, ",")+"]", `#(type=="response.output_item.done")#.item`)
 				response, tr = gjson.Get(chunks[len(chunks)-1], "response"), transcript.Stream(t, newDecoder, chunks...)
 			} else {
 				tr = transcript.Whole(t, newDecoder, r.Response)
 			}
+			want := recorded(response)
+			if r.Stream { // OpenAI may word a summary anew after streaming it
+				want.Reasoning = streamedSummaries(chunks)
+			}
 			if r.Has("error") {
 				checkRecordedError(t, tr.Err, http.StatusTooManyRequests, response.Get("error"))
-			} else if diff := cmp.Diff(recorded(response, output), translated(tr)); diff != "" || tr.Err != nil {
+			} else if diff := cmp.Diff(want, translated(tr)); diff != "" || tr.Err != nil {
 				t.Error(tr.Err, diff)
 			}
 		})
@@ -57,9 +57,9 @@ func checkRecordedError(t *testing.T, got *translate.Error, status int, want gjs
 	}
 }
 
-func recorded(response, output gjson.Result) facts {
+func recorded(response gjson.Result) facts {
 	f := facts{ID: response.Get("id").Str, Tokens: int(response.Get("usage.total_tokens").Int()), Complete: response.Get("status").Str != "incomplete"}
-	for _, item := range output.Array() {
+	for _, item := range response.Get("output").Array() {
 		switch item.Get("type").Str {
 		case "message":
 			for _, part := range item.Get("content").Array() {
@@ -86,6 +86,20 @@ func recorded(response, output gjson.Result) facts {
 		}
 	}
 	return f
+}
+
+func streamedSummaries(chunks []string) (text string) {
+	for _, data := range chunks {
+		switch event := gjson.Parse(data); event.Get("type").Str {
+		case "response.reasoning_summary_part.added":
+			if event.Get("summary_index").Int() > 0 {
+				text += "\n\n"
+			}
+		case "response.reasoning_summary_text.delta":
+			text += event.Get("delta").Str
+		}
+	}
+	return text
 }
 
 func translated(tr *transcript.Transcript) facts {
