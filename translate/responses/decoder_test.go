@@ -133,3 +133,13 @@ func BenchmarkTextDelta(b *testing.B) {
 		err = decoder.Chunk(data)
 	}
 }
+
+// A raw line break in a delta would end the event that carries it to the caller.
+func TestDeltaWithControlCharacterIsRefused(t *testing.T) {
+	for _, text := range []string{"a\nb", strings.Repeat("a", 200) + "\n" + strings.Repeat("b", 200), `\q`} {
+		tr := transcript.Stream(t, newDecoder, added(0, `{"type":"message"}`), streamed("output_text.delta", 0, `"delta":"`+text+`"`))
+		if tr.Err == nil || tr.Err.Code != "provider_answer_invalid" {
+			t.Errorf("%q: got %s", text, tr)
+		}
+	}
+}
