@@ -43,6 +43,8 @@ type planner struct {
 
 	// bestEffort is set when the call's search came from providerTools.
 	bestEffort bool
+	// sizeLowered is set when the request's search_context_size was above the operation's.
+	sizeLowered bool
 	// dropped are the parameters that the model does not take.
 	dropped translate.ParamSet
 	// unread are fields inside tools that were left out.
@@ -75,6 +77,12 @@ func Apply(plan *Plan, op *Operation, target *Target, req *translate.Request) *t
 		return p.firstRefusal()
 	}
 	p.nameIgnored()
+	if !p.Model.Known {
+		p.Notes.Warn(translate.Warning{
+			Code:    translate.WarnNotInCatalog,
+			Message: "The model is not in the catalog, so the call has no ceiling and no cost. Describe it under models.",
+		})
+	}
 	return nil
 }
 
@@ -88,6 +96,8 @@ func newPlanner(plan *Plan, op *Operation, target *Target, req *translate.Reques
 }
 
 func (p *planner) refuse(param string, details translate.Details, format string, args ...any) *refusal {
+	const longest = 256 // both may be as long as the request
+	details.Tool, details.Domain = details.Tool[:min(len(details.Tool), longest)], details.Domain[:min(len(details.Domain), longest)]
 	return p.fail(translate.Refuse(param, details, format, args...))
 }
 

@@ -36,14 +36,17 @@ type checker struct {
 }
 
 func (c *checker) fail(path, code, format string, args ...any) {
-	finding := Finding{Path: path, Code: code, Message: fmt.Sprintf(format, args...)}
-	if !slices.Contains(c.findings, finding) {
-		c.findings = append(c.findings, finding)
-	}
+	c.add(Finding{Path: path, Code: code, Message: fmt.Sprintf(format, args...)})
 }
 
 func (c *checker) warn(path, code, format string, args ...any) {
-	c.findings = append(c.findings, Finding{Path: path, Code: code, Message: fmt.Sprintf(format, args...), Warning: true})
+	c.add(Finding{Path: path, Code: code, Message: fmt.Sprintf(format, args...), Warning: true})
+}
+
+func (c *checker) add(finding Finding) {
+	if !slices.Contains(c.findings, finding) {
+		c.findings = append(c.findings, finding)
+	}
 }
 
 // targetPaths says where the findings of one target belong. What a fallback
@@ -100,6 +103,15 @@ func (c *checker) checkTarget(i int) {
 	c.checkRefusals(at, p)
 	c.checkSettings(at, p)
 	c.checkParams(at, p)
+
+	// The operation's choice may hide tools that a request's choice brings back.
+	if c.op.Choice.Only != nil {
+		unchosen := *c.op
+		unchosen.Choice = translate.ToolChoice{}
+		p = bare(&unchosen, at.target)
+		c.checkRefusals(at, p)
+		c.checkSettings(at, p)
+	}
 }
 
 // checkTools holds tools to the rules that do not depend on a model.
@@ -121,7 +133,7 @@ func (c *checker) checkTools(at targetPaths) {
 		c.fail(at.tool("", ""), "too_many_functions", "There are %d functions, and max_functions is %d. Remove some, or raise it.", len(functions), c.op.MaxFunctions)
 	}
 	for i, f := range functions {
-		if findFunction(functions[:i], f.Name) != nil {
+		if slices.ContainsFunc(functions[:i], func(g *translate.Function) bool { return g.Name == f.Name && g.Ref().Namespace == f.Ref().Namespace }) {
 			c.fail(at.tool("", ""), "function_malformed", "Two functions are named %s. Rename one.", f.Name)
 		}
 		if f.SchemaBytes() > c.op.MaxSchemaBytes {
@@ -140,7 +152,7 @@ func (c *checker) checkNoWiderSites(at targetPaths) {
 		}
 		reachesBlocked := func(out string) bool {
 			return !withinAny(out, tool.Blocked) && (len(tool.Allowed) == 0 ||
-				slices.ContainsFunc(tool.Allowed, func(in string) bool { return within(in, out) || within(out, in) }))
+				slices.ContainsFunc(tool.Allowed, func(in string) bool { return overlap(in, out) }))
 		}
 		leavesAllowed := len(granted.Allowed) > 0 && (len(tool.Allowed) == 0 ||
 			slices.ContainsFunc(tool.Allowed, func(in string) bool { return !withinAny(in, granted.Allowed) }))

@@ -20,19 +20,16 @@ func (p *planner) resolveChoice() {
 	if call.Choice.Only == nil {
 		return
 	}
-	functions := make(map[string]*translate.Function, len(call.Functions))
-	for _, f := range call.Functions {
-		functions[f.Name] = f
-	}
+	functions := indexFunctions(call.Functions)
 	chosen := make(map[translate.ToolRef]bool)
 	var only []translate.ToolRef
 	for _, ref := range call.Choice.Only {
 		name := cmp.Or(ref.Name, string(ref.Kind))
-		switch f := functions[ref.Name]; {
+		switch f, builtin := functions[[2]string{ref.Namespace, ref.Name}], call.Builtin(translate.ToolKind(name)); {
 		case f != nil:
 			ref = f.Ref()
-		case call.Builtin(translate.ToolKind(name)) != nil:
-			ref = translate.ToolRef{Kind: call.Builtin(translate.ToolKind(name)).Kind}
+		case builtin != nil:
+			ref = translate.ToolRef{Kind: builtin.Kind}
 		default:
 			p.refuse("tool_choice", translate.Details{Reason: translate.ToolNotAllowed, Tool: name},
 				"tool_choice names %.80q, which is not among the call's tools. Name one that is.", name)
@@ -53,6 +50,19 @@ func (p *planner) resolveChoice() {
 	call.Builtins = slices.DeleteFunc(call.Builtins, func(tool translate.Builtin) bool { return !chosen[translate.ToolRef{Kind: tool.Kind}] })
 	call.Functions = slices.DeleteFunc(slices.Clone(call.Functions), func(f *translate.Function) bool { return !chosen[f.Ref()] })
 	call.Choice.Only = nil
+}
+
+// indexFunctions keys functions by namespace and name. A name alone means the
+// function outside any namespace, or else the first that has it.
+func indexFunctions(functions []*translate.Function) map[[2]string]*translate.Function {
+	index := make(map[[2]string]*translate.Function, len(functions))
+	for _, f := range functions {
+		index[[2]string{f.Ref().Namespace, f.Name}] = f
+		if alone := [2]string{"", f.Name}; index[alone] == nil {
+			index[alone] = f
+		}
+	}
+	return index
 }
 
 // fitChoice puts the choice in the provider's terms, or asks for it by instruction.

@@ -40,6 +40,9 @@ func (p *planner) fitParams() {
 		}
 	}
 	p.fitSampling()
+	if p.req.Legacy && p.hasFunctions() && taken.Has(translate.ParallelToolCalls) && params[translate.ParallelToolCalls] == "" {
+		params[translate.ParallelToolCalls] = "false" // the legacy answer has room for one call
+	}
 
 	if p.Call.Format != p.req.Format {
 		p.Call.Extra = nil

@@ -38,7 +38,11 @@ func (p *planner) fitBuiltins() {
 			p.fitNative(tool, hasFunctions)
 		}
 	}
-	if search := p.Call.Builtin(translate.WebSearch); p.Model.AlwaysSearches && (search == nil || len(search.Allowed)+len(search.Blocked) > 0) {
+	search := p.Call.Builtin(translate.WebSearch)
+	if p.sizeLowered && search != nil && search.ContextSize != "" {
+		p.Notes.Name(translate.WarnAdjusted, toolPath(translate.SettingContextSize))
+	}
+	if p.Model.AlwaysSearches && (search == nil || len(search.Allowed)+len(search.Blocked) > 0) {
 		p.unsupported("tools", "searches the whole web on every call, so the call must have web_search with no sites.").tool = translate.WebSearch
 	}
 }
@@ -142,8 +146,10 @@ func (p *planner) hasFunctions() bool { return len(p.Call.Functions)+len(p.Proxi
 // wireFormat picks between OpenAI's two APIs.
 func (p *planner) wireFormat() translate.Format {
 	use := p.Model.Responses
+	// Chat completions take functions only if told not to reason, whatever the model's default.
+	toldNotToReason := p.Call.Params[translate.ReasoningEffort] != "" && !p.reasons()
 	if use != "" && (len(p.Call.Builtins) > 0 || p.req.Format == translate.Responses ||
-		use == catalog.ResponsesForReasoningFunctions && p.hasFunctions() && p.Call.Params.Word(translate.ReasoningEffort) != translate.NoEffort) {
+		use == catalog.ResponsesForReasoningFunctions && p.hasFunctions() && !toldNotToReason) {
 		return translate.Responses
 	}
 	return p.Model.Format

@@ -14,9 +14,9 @@ func (p *planner) mergeBuiltins() {
 		asked, listed = append(slices.Clip(asked), p.readProviderBlock(block)...), true
 	}
 	if !p.open() && !p.op.Overrides.Tools {
-		for _, tool := range asked {
-			p.refuseTool(translate.ToolNotAllowed, tool.Kind,
-				"Operation %q does not take built-in tools from requests. Remove %s, or set input_overrides.tools.", p.op.Name, tool.Kind)
+		if len(asked) > 0 {
+			p.refuseTool(translate.ToolNotAllowed, asked[0].Kind,
+				"Operation %q does not take built-in tools from requests. Remove %s, or set input_overrides.tools.", p.op.Name, asked[0].Kind)
 		}
 		return
 	}
@@ -33,7 +33,9 @@ func (p *planner) mergeBuiltins() {
 			p.refuseTool(translate.ToolNotAllowed, tool.Kind, "A request cannot say who runs %s. Remove run.", tool.Kind)
 		case p.open():
 			bare := translate.Builtin{Kind: tool.Kind, Run: translate.RunProvider}
-			bare.Run = cmp.Or(granted, &bare).Run
+			if granted != nil {
+				bare.Run = granted.Run
+			}
 			p.Call.Builtins = append(p.Call.Builtins, p.narrow(bare, tool))
 		case granted == nil:
 			p.refuseTool(translate.ToolNotAllowed, tool.Kind, "Operation %q does not have the tool %s. Remove it from the request.", p.op.Name, tool.Kind)
@@ -51,6 +53,9 @@ func (p *planner) refuseTool(reason string, kind translate.ToolKind, format stri
 
 // narrow returns the granted tool with what the request takes away from it.
 func (p *planner) narrow(tool, asked translate.Builtin) translate.Builtin {
+	if tool.Run == translate.RunAuto && tool.MaxUses == 0 && asked.MaxUses > 0 && !p.open() {
+		tool.MaxUses = DefaultUses // a limit hands the tool to the proxy, where this is the operation's
+	}
 	tool.MaxUses = p.narrowLimit(tool.Kind, translate.SettingMaxUses, tool.MaxUses, asked.MaxUses)
 	tool.MaxContentTokens = p.narrowLimit(tool.Kind, translate.SettingMaxContentTokens, tool.MaxContentTokens, asked.MaxContentTokens)
 	p.narrowSites(&tool, p.canonical(tool.Kind, asked.Allowed), p.canonical(tool.Kind, asked.Blocked))
@@ -62,8 +67,7 @@ func (p *planner) narrow(tool, asked translate.Builtin) translate.Builtin {
 		}
 		tool.ContextSize = asked.ContextSize
 		if most != "" && slices.Index(translate.ContextSizes, asked.ContextSize) > slices.Index(translate.ContextSizes, most) {
-			tool.ContextSize = most
-			p.Notes.Name(translate.WarnAdjusted, toolPath(translate.SettingContextSize))
+			tool.ContextSize, p.sizeLowered = most, true
 		}
 	}
 	tool.Location = cmp.Or(asked.Location, tool.Location)
@@ -129,7 +133,7 @@ func (p *planner) narrowSites(tool *translate.Builtin, allowed, blocked []string
 	// A provider takes one list, and beside an allowed list the blocked one either matters or says nothing.
 	for _, in := range tool.Allowed {
 		for _, out := range tool.Blocked {
-			if within(in, out) || within(out, in) {
+			if overlap(in, out) {
 				named := out
 				if len(blocked) == 0 {
 					named = in

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"slices"
+	"strings"
 
 	"toolgate/catalog"
 	"toolgate/translate"
@@ -42,11 +43,20 @@ func (p *planner) readProviderBlock(block *translate.ProviderBlock) []translate.
 		for _, setting := range search.Settings() {
 			if !slices.Contains(native.Settings, setting) {
 				search.Unset(setting)
-				p.Notes.Name(translate.WarnToolSkipped, p.searchPath()+"."+string(setting))
+				p.Notes.Name(translate.WarnToolSkipped, p.searchPath()+"."+camelCase(setting))
 			}
 		}
 	}
 	return []translate.Builtin{search}
+}
+
+// camelCase spells a setting as providerTools does.
+func camelCase(setting translate.ToolSetting) string {
+	words := strings.Split(string(setting), "_")
+	for i, word := range words[1:] {
+		words[i+1] = strings.ToUpper(word[:1]) + word[1:]
+	}
+	return strings.Join(words, "")
 }
 
 func (p *planner) searchPath() string {

@@ -12,12 +12,15 @@ import (
 
 const wildcard = "*."
 
+// longestSite is above any spelling of a name of 253 bytes. Punycode takes quadratic time.
+const longestSite = 1024
+
 var (
 	errNotBareSite = errors.New("must be a bare host name, with no scheme, port or path")
 	errNotSite     = errors.New("is not a valid host name")
 
-	// Underscores are not in the standard, but real hosts have them.
-	siteNames = idna.New(idna.MapForLookup(), idna.StrictDomainName(false), idna.BidiRule(), idna.VerifyDNSLength(true))
+	// Underscores and hyphens such as those of r3---sn.example are not in the standard, but real hosts have them.
+	siteNames = idna.New(idna.MapForLookup(), idna.StrictDomainName(false), idna.CheckHyphens(false), idna.BidiRule(), idna.VerifyDNSLength(true))
 )
 
 // CanonicalSite returns the form of a site that is compared and sent: lower
@@ -26,6 +29,9 @@ func CanonicalSite(site string) (string, error) {
 	name, isWildcard := strings.CutPrefix(strings.TrimSpace(site), wildcard)
 	if strings.ContainsAny(name, "/:@?#") {
 		return "", errNotBareSite
+	}
+	if len(name) > longestSite {
+		return "", errNotSite
 	}
 	name, err := siteNames.ToASCII(strings.TrimSuffix(name, "."))
 	if err != nil || strings.HasSuffix(name, ".") || strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789-_.") != "" {
@@ -39,11 +45,12 @@ func CanonicalSite(site string) (string, error) {
 
 // within reports whether every host that the canonical site a covers, b covers too.
 func within(a, b string) bool {
-	if base, isWildcard := strings.CutPrefix(b, wildcard); isWildcard {
-		return strings.HasSuffix(a, "."+base)
-	}
-	return a == b || strings.HasSuffix(a, "."+b)
+	labels, ends := strings.CutSuffix(a, strings.TrimPrefix(b, wildcard))
+	return a == b || ends && strings.HasSuffix(labels, ".")
 }
+
+// overlap reports whether some host is covered by both sites.
+func overlap(a, b string) bool { return within(a, b) || within(b, a) }
 
 func withinAny(site string, sites []string) bool {
 	return slices.ContainsFunc(sites, func(other string) bool { return within(site, other) })

@@ -50,12 +50,19 @@ func (r *Request) portableID(id string) string {
 	if r.calls == nil {
 		r.calls = make(map[string]bool)
 	}
-	if !ValidCallID(id) || r.calls[id] {
-		sum := sha256.Sum256([]byte(strconv.Itoa(len(r.calls)) + ":" + id))
-		id = "call_" + hex.EncodeToString(sum[:16])
+	if !ValidCallID(id) {
+		id = derivedID(id)
+	}
+	for r.calls[id] {
+		id = derivedID(strconv.Itoa(len(r.calls)) + ":" + id)
 	}
 	r.calls[id] = true
 	return id
+}
+
+func derivedID(from string) string {
+	sum := sha256.Sum256([]byte(from))
+	return "call_" + hex.EncodeToString(sum[:16])
 }
 
 // openCalls are the calls of one assistant message that await their results.

@@ -13,15 +13,13 @@ import (
 type Lowering struct {
 	KeepCustom, KeepNamespaces bool
 
-	byWire   map[string]*Function
-	byCaller map[callerName]string
+	byWire   map[fullName]*Function
+	byCaller map[fullName]fullName
 }
 
-type callerName struct{ namespace, name string }
+type fullName struct{ namespace, name string }
 
-func nameOf(f *Function) callerName {
-	return callerName{f.Ref().Namespace, f.Name}
-}
+func nameOf(f *Function) fullName { return fullName{f.Ref().Namespace, f.Name} }
 
 var oneString = &Schema{JSON: `{"type":"object","properties":{"input":{"type":"string"}},"required":["input"],"additionalProperties":false}`}
 
@@ -36,26 +34,33 @@ func (l *Lowering) Add(f *Function, free func(name string) bool) *Function {
 	if f.Namespace != nil && !l.KeepNamespaces {
 		lowered.Name, lowered.Namespace = flatten(nameOf(f)), nil
 		if f.Namespace.Description != "" {
-			lowered.Description = f.Namespace.Description + `\n\n` + f.Description
+			lowered.Description = paragraphs(f.Namespace.Description, f.Description)
 		}
 	}
 	if f.Custom && !l.KeepCustom {
 		lowered.Custom, lowered.Grammar, lowered.Parameters = false, nil, oneString
 		if g := f.Grammar; g != nil {
-			lowered.Description += `\n\nThe input must match this ` + g.Syntax + ` grammar:\n` + g.Definition
+			lowered.Description = paragraphs(lowered.Description, `The input must match this `+g.Syntax+` grammar:\n`+g.Definition)
 		}
 	}
-	for lowered.Namespace == nil && (!free(lowered.Name) || l.byWire[lowered.Name] != nil) {
+	for lowered.Namespace == nil && (!free(lowered.Name) || l.byWire[nameOf(&lowered)] != nil) {
 		lowered.Name = shorten("fn_" + lowered.Name)
 	}
 	if l.byWire == nil {
-		l.byWire, l.byCaller = make(map[string]*Function), make(map[callerName]string)
+		l.byWire, l.byCaller = make(map[fullName]*Function), make(map[fullName]fullName)
 	}
-	l.byWire[lowered.Name], l.byCaller[nameOf(f)] = f, lowered.Name
+	l.byWire[nameOf(&lowered)], l.byCaller[nameOf(f)] = f, nameOf(&lowered)
 	return &lowered
 }
 
-func flatten(n callerName) string { return shorten(n.namespace + "__" + n.name) }
+func flatten(n fullName) string { return shorten(n.namespace + "__" + n.name) }
+
+func paragraphs(first, second span.Text) span.Text {
+	if first == "" || second == "" {
+		return first + second
+	}
+	return first + `\n\n` + second
+}
 
 // shorten cuts name to the 64 characters that providers take, keeping it distinct.
 func shorten(name string) string {
@@ -68,16 +73,13 @@ func shorten(name string) string {
 
 // Lower returns a call from the conversation as the provider knows it, and whether that differs.
 func (l *Lowering) Lower(call Item) (Item, bool) {
-	name := callerName{call.Namespace, call.Name}
+	name := fullName{call.Namespace, call.Name}
 	wire, changed := l.byCaller[name]
-	if call.Namespace != "" && !l.KeepNamespaces {
-		call.Name, call.Namespace = flatten(name), ""
-		if !changed {
-			wire, changed = call.Name, true
-		}
-	}
-	if changed {
-		call.Name = wire
+	switch {
+	case changed:
+		call.Namespace, call.Name = wire.namespace, wire.name
+	case call.Namespace != "" && !l.KeepNamespaces: // of a tool that this call no longer has
+		call.Namespace, call.Name, changed = "", flatten(name), true
 	}
 	if call.Custom && !l.KeepCustom {
 		call.Custom, call.Text, changed = false, span.Quote(`{"input":`+string(call.Text.Raw())+`}`), true
@@ -88,7 +90,7 @@ func (l *Lowering) Lower(call Item) (Item, bool) {
 // Raise gives a provider's call the name that the caller knows. If wrapped, its
 // arguments must go through [UnwrapInput] once they are whole.
 func (l *Lowering) Raise(call *Item) (wrapped bool) {
-	f := l.byWire[call.Name]
+	f := l.byWire[fullName{call.Namespace, call.Name}]
 	if f == nil {
 		return false
 	}

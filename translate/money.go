@@ -3,6 +3,7 @@ package translate
 import (
 	"bytes"
 	"fmt"
+	"math"
 	"math/big"
 	"strconv"
 	"strings"
@@ -56,7 +57,10 @@ func (u USD) String() string {
 	for step > 1 && u < 100*step {
 		step /= 10
 	}
-	whole, fraction, _ := strings.Cut(string(((u + step - 1) / step * step).JSON()), ".")
+	if u <= math.MaxInt64-step {
+		u = (u + step - 1) / step * step
+	}
+	whole, fraction, _ := strings.Cut(string(u.JSON()), ".")
 	return "$" + whole + "." + fraction + "00"[min(len(fraction), 2):]
 }
 
@@ -68,6 +72,8 @@ func (u USD) MarshalJSON() ([]byte, error) { return []byte(u.JSON()), nil }
 
 // UnmarshalJSON reads dollars.
 func (u *USD) UnmarshalJSON(data []byte) (err error) {
-	*u, err = ParseUSD(string(data))
+	if string(data) != "null" {
+		*u, err = ParseUSD(string(data))
+	}
 	return err
 }

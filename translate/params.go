@@ -63,7 +63,7 @@ var paramRules = [ParamCount]paramRule{
 	Temperature:          {name: "temperature", kind: span.Number, max: 2},
 	TopP:                 {name: "top_p", kind: span.Number, max: 1},
 	Stop:                 {name: "stop", kind: span.List},
-	Seed:                 {name: "seed", kind: span.Number},
+	Seed:                 {name: "seed", kind: span.Number, whole: true},
 	FrequencyPenalty:     {name: "frequency_penalty", kind: span.Number, min: -2, max: 2},
 	PresencePenalty:      {name: "presence_penalty", kind: span.Number, min: -2, max: 2},
 	LogitBias:            {name: "logit_bias", kind: span.Object},
@@ -120,8 +120,8 @@ func (p Param) Check(value span.Raw) (_ span.Raw, problem string) {
 	}
 	switch {
 	case rule.kind == span.List:
-		var texts []span.Text
-		if value.Decode(&texts) != nil {
+		var elements []span.Raw
+		if value.Decode(&elements) != nil || slices.ContainsFunc(elements, func(e span.Raw) bool { return e.Kind() != span.String }) {
 			return "", "must be a list of strings"
 		}
 	case rule.words != nil:
@@ -132,19 +132,30 @@ func (p Param) Check(value span.Raw) (_ span.Raw, problem string) {
 		if word != string(value.Text()) {
 			return span.Text(word).Raw(), ""
 		}
-	case rule.max != 0:
-		if f, ok := value.Float(); !ok || f < rule.min || f > rule.max {
-			return "", fmt.Sprintf("must be from %.0f to %.0f", rule.min, rule.max)
-		}
-		if rule.whole && strings.ContainsAny(string(value), ".eE-") {
-			n, ok := value.Int()
-			if !ok {
-				return "", "must be a whole number"
-			}
-			return span.Int(n), ""
-		}
+	case rule.kind == span.Number:
+		return p.checkNumber(value)
 	}
 	return value, ""
+}
+
+func (p Param) checkNumber(value span.Raw) (_ span.Raw, problem string) {
+	rule := &paramRules[p]
+	switch f, ok := value.Float(); {
+	case p == MaxTokens && f > rule.max:
+		return span.Float(rule.max), "" // a way to say "no limit", which the policy lowers further
+	case !ok || rule.max != 0 && (f < rule.min || f > rule.max):
+		if rule.max == 0 {
+			return "", "is too large"
+		}
+		return "", fmt.Sprintf("must be from %.0f to %.0f", rule.min, rule.max)
+	case !rule.whole || !strings.ContainsAny(string(value), ".eE") && value != "-0":
+		return value, ""
+	}
+	n, whole := value.Int()
+	if !whole {
+		return "", "must be a whole number"
+	}
+	return span.Int(n), ""
 }
 
 // Params holds a checked value for each parameter that is set.

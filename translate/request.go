@@ -44,7 +44,7 @@ type Key struct {
 	Name  string
 	Use   KeyUse
 	Param Param
-	// Value is that of a KeyParam, checked, or of a KeyUnknown.
+	// Value is that of a KeyUnknown, or of a KeyParam: checked, unless there is a Fault.
 	Value span.Raw
 	// Fault is the error to give if the key is read.
 	Fault *Error
@@ -85,6 +85,11 @@ type ProviderBlock struct {
 
 // Reset empties r, keeping its memory but no reference to the last request.
 func (r *Request) Reset() {
+	const mostKept = 4096 // one huge request must not stay in a pool
+	if max(len(r.Messages), len(r.items)) > mostKept {
+		*r = Request{}
+		return
+	}
 	clear(r.Messages)
 	clear(r.Keys)
 	clear(r.items)

@@ -64,7 +64,10 @@ const (
 
 // Settings returns the settings that b is given.
 func (b *Builtin) Settings() []ToolSetting {
-	var given []ToolSetting
+	return b.appendSettings(make([]ToolSetting, 0, 7)) // inlined, so on the caller's stack
+}
+
+func (b *Builtin) appendSettings(given []ToolSetting) []ToolSetting {
 	add := func(setting ToolSetting, isGiven bool) {
 		if isGiven {
 			given = append(given, setting)

@@ -90,7 +90,7 @@ func (n *Notes) index(code string) int {
 // Warnings returns the warnings in the order that they first arose.
 func (n *Notes) Warnings() []Warning {
 	for i := range n.warnings {
-		if w := &n.warnings[i]; len(w.Keys) > 0 {
+		if w := &n.warnings[i]; warningTexts[w.Code] != "" && len(w.Keys) > 0 {
 			w.Message = warningTexts[w.Code] + ": " + strings.Join(w.Keys, ", ")
 		}
 	}

@@ -14,7 +14,6 @@ import (
 
 // echo is an entry of thinking_blocks or of reasoning_details.
 type echo struct {
-	Type      string    `json:"type"`
 	Format    string    `json:"format"`
 	ID        string    `json:"id"`
 	Thinking  span.Text `json:"thinking"`
@@ -24,10 +23,6 @@ type echo struct {
 }
 
 func (m messageReader) echoedState(key string) {
-	if key == "extra_content" {
-		m.thoughtSignature() // on text it is optional
-		return
-	}
 	var echoes []echo
 	if m.Raw().Decode(&echoes) != nil {
 		return

@@ -4,6 +4,7 @@
 package chat
 
 import (
+	"slices"
 	"strings"
 
 	"toolgate/translate"
@@ -90,14 +91,13 @@ func (m messageReader) read() {
 		case "reasoning_content", "reasoning":
 			m.addText(translate.Reasoning)
 		case "audio":
-			m.add(translate.Item{Kind: translate.Audio, Media: &translate.Media{FileID: span.Quote(m.Ahead("id"))}})
-			m.Raw()
-		case "thinking_blocks", "reasoning_details", "extra_content":
+			m.earlierAudio()
+		case "thinking_blocks", "reasoning_details":
 			m.echoedState(key)
 		case "cache_control":
 			cache = spelling.CacheMark(&m.Reader.Reader, false)
-		case "annotations", "parsed":
-			m.Raw() // our own output, or what an SDK made of it
+		case "annotations", "parsed", "extra_content":
+			m.Raw() // our own output, what an SDK made of it, or a signature on text, which Gemini does not need
 		default:
 			m.Uncarry()
 		}
@@ -149,9 +149,28 @@ func (m messageReader) check(hasRole, hasContent bool) {
 func (m messageReader) addText(kind translate.ItemKind) {
 	if m.Kind() != span.String {
 		m.Uncarry()
-	} else if text := m.Text(); text != "" {
-		m.add(translate.Item{Kind: kind, Text: text})
+		return
 	}
+	// Some servers give the same reasoning under both of its keys.
+	if item := (translate.Item{Kind: kind, Text: m.Text()}); item.Text != "" && !slices.Contains(m.Items, item) {
+		m.add(item)
+	}
+}
+
+// earlierAudio reads the audio of an earlier answer, of which a provider wants only the id.
+func (m messageReader) earlierAudio() {
+	media := new(translate.Media)
+	for key := range m.Members() {
+		if key == "id" {
+			media.FileID = m.Text()
+		} else {
+			m.Raw()
+		}
+	}
+	if media.FileID == "" {
+		m.Fail("needs an id")
+	}
+	m.add(translate.Item{Kind: translate.Audio, Media: media})
 }
 
 func (m messageReader) content() {
@@ -171,20 +190,29 @@ func (m messageReader) content() {
 func (m messageReader) part() {
 	var item translate.Item
 	var kind, holds string
+	hold := func(key string, itemKind translate.ItemKind, text span.Text, media *translate.Media) {
+		switch {
+		case holds != "" && text == "" && media == nil: // a client that writes out every field
+		case item.Text != "" || item.Media != nil:
+			m.Fail("cannot be in one part with %s", holds)
+		default:
+			holds, item.Kind, item.Text, item.Media = key, itemKind, text, media
+		}
+	}
 	for key := range m.Members() {
 		switch key {
 		case "type":
 			kind = m.Word()
 		case "text":
-			item.Text, holds = m.Text(), key
+			hold(key, translate.Text, m.Text(), nil)
 		case "refusal":
-			item.Kind, item.Text, holds = translate.Refusal, m.Text(), key
+			hold(key, translate.Refusal, m.Text(), nil)
 		case "image_url":
-			item.Kind, item.Media, holds = translate.Image, m.image(), key
+			hold(key, translate.Image, "", m.image())
 		case "input_audio":
-			item.Kind, item.Media, holds = translate.Audio, m.Audio(), key
+			hold(key, translate.Audio, "", m.Audio())
 		case "file":
-			item.Kind, item.Media, holds = translate.File, m.file(), key
+			hold(key, translate.File, "", m.file())
 		case "cache_control", "prompt_cache_breakpoint":
 			item.Cache = spelling.CacheMark(&m.Reader.Reader, key != "cache_control")
 		default:

@@ -31,6 +31,9 @@ func builtinKind(name string) translate.ToolKind {
 
 func (r *toolReader) builtin(kind translate.ToolKind) {
 	r.current = string(kind)
+	if len(r.Builtins) > len(translate.ToolKinds) {
+		r.Fail("is one too many: list each built-in tool once")
+	}
 	tool := translate.Builtin{Kind: kind}
 	r.builtinFields(&tool, r.uncarry)
 	r.Builtins = append(r.Builtins, tool)
@@ -118,29 +121,35 @@ func (r *toolReader) location(l *translate.Location, unknown func()) {
 }
 
 func readSearchOptions(options span.Raw) *Tools {
-	r := toolReader{Reader: options.ReaderAt("web_search_options"), Tools: new(Tools)}
+	r := toolReader{Reader: options.Clone().ReaderAt("web_search_options"), Tools: new(Tools)}
 	r.builtin(translate.WebSearch)
 	r.Tools.Fault = r.refusal()
 	return r.Tools
 }
 
 // readProviderTools reads each provider's block apart, since an attempt heeds only its own.
-func readProviderTools(value span.Raw) (map[string]*translate.ProviderBlock, *translate.Error) {
-	blocks := make(map[string]*translate.ProviderBlock)
+func readProviderTools(value span.Raw) (blocks map[string]*translate.ProviderBlock, uncarried []string, _ *translate.Error) {
+	blocks = make(map[string]*translate.ProviderBlock)
 	r := value.ReaderAt("providerTools")
 	for provider := range r.Members() {
-		if block := r.Raw(); provider == "openai" || provider == "anthropic" || provider == "google" {
-			blocks[provider] = readProviderBlock(r.Path(), block)
+		switch provider {
+		case "openai", "anthropic", "google":
+			blocks[provider] = readProviderBlock(r.Path(), r.Raw())
+		default:
+			translate.Uncarry(r, &uncarried)
 		}
 	}
-	return blocks, malformed(r, "providerTools", translate.Details{Reason: translate.ToolNotAllowed})
+	return blocks, uncarried, malformed(r, "providerTools", translate.Details{Reason: translate.ToolNotAllowed})
 }
 
 func readProviderBlock(path string, value span.Raw) *translate.ProviderBlock {
 	block := new(translate.ProviderBlock)
 	r := toolReader{Reader: value.ReaderAt(path)}
 	skip := func() {
-		block.Skipped = append(block.Skipped, r.Path())
+		const most = 100 // more than a warning lists
+		if len(block.Skipped) < most {
+			block.Skipped = append(block.Skipped, r.Path())
+		}
 		r.Raw()
 	}
 	for key := range r.Members() {

@@ -9,24 +9,36 @@ import (
 
 // Choice reads the tool choice that lies at path.
 func Choice(path string, value span.Raw) (translate.ToolChoice, *translate.Error) {
-	r := value.ReaderAt(path)
-	var choice translate.ToolChoice
-	if r.Kind() == span.String {
-		word := r.Word()
-		if choice.Mode = choiceMode(word); choice.Mode == "" {
-			choice = forced(translate.ToolRef{Name: word})
+	choice, _, err := readChoice(path, value)
+	return choice, err
+}
+
+// readChoice also returns the paths of any fields that have no neutral form.
+func readChoice(path string, value span.Raw) (translate.ToolChoice, []string, *translate.Error) {
+	if value.Kind() == span.String {
+		word := value.Text().Unquote()
+		if mode := choiceMode(word); mode != "" {
+			return translate.ToolChoice{Mode: mode}, nil, nil
 		}
-	} else if kind := r.Ahead("type"); kind == "allowed_tools" {
+		return forced(translate.ToolRef{Name: word}), nil, nil
+	}
+	r := choiceReader{Reader: value.ReaderAt(path)}
+	var choice translate.ToolChoice
+	switch kind := r.Ahead("type"); {
+	case kind == "allowed_tools":
 		choice.Mode = translate.ChooseAuto
-		if readAllowedTools(r, &choice); len(choice.Only) == 0 {
+		if r.allowedTools(&choice); len(choice.Only) == 0 {
 			r.Fail("must list at least one tool")
 		}
-	} else if choice.Mode = choiceMode(kind); choice.Mode != "" {
-		r.Raw()
-	} else {
-		choice = forced(readRef(r))
+	case choiceMode(kind) != "":
+		choice.Mode = choiceMode(kind)
+		for key := range r.Members() {
+			r.other(key)
+		}
+	default:
+		choice = forced(r.ref())
 	}
-	return choice, malformed(r, "tool_choice", translate.Details{Reason: translate.ToolNotAllowed})
+	return choice, r.uncarried, malformed(r.Reader, "tool_choice", translate.Details{Reason: translate.ToolNotAllowed})
 }
 
 func forced(ref translate.ToolRef) translate.ToolChoice {
@@ -46,42 +58,62 @@ func choiceMode(word string) translate.ChoiceMode {
 	}
 }
 
-// readAllowedTools reads the flat spelling and, through recursion, the nested one.
-func readAllowedTools(r *span.Reader, choice *translate.ToolChoice) {
+type choiceReader struct {
+	*span.Reader
+	uncarried []string
+}
+
+// other reads the type, which was seen ahead, or a field with no neutral form.
+func (r *choiceReader) other(key string) {
+	if key == "type" {
+		r.Raw()
+	} else {
+		translate.Uncarry(r.Reader, &r.uncarried)
+	}
+}
+
+// allowedTools reads the flat spelling and, through recursion, the nested one.
+func (r *choiceReader) allowedTools(choice *translate.ToolChoice) {
 	for key := range r.Members() {
 		switch key {
 		case "allowed_tools":
-			readAllowedTools(r, choice)
+			r.allowedTools(choice)
 		case "mode":
-			choice.Mode = choiceMode(OneOf(r, "auto", "required"))
+			choice.Mode = choiceMode(OneOf(r.Reader, "auto", "required"))
 		case "tools":
 			for range r.Elements() {
-				choice.Only = append(choice.Only, readRef(r))
+				choice.Only = append(choice.Only, r.ref())
 			}
 		default:
-			r.Raw()
+			r.other(key)
 		}
 	}
 }
 
-func readRef(r *span.Reader) translate.ToolRef {
+func (r *choiceReader) ref() translate.ToolRef {
 	if kind := builtinKind(r.Ahead("type")); kind != "" {
 		r.Raw()
 		return translate.ToolRef{Kind: kind}
 	}
 	var ref translate.ToolRef
-	for key := range r.Members() {
-		switch key {
-		case "function", "custom":
-			ref = readRef(r)
-		case "name":
-			ref.Name = r.Word()
-		default:
-			r.Raw()
-		}
-	}
-	if ref == (translate.ToolRef{}) {
+	if r.refFields(&ref); ref.Name == "" {
 		r.Fail("must be auto, required, none or allowed_tools, or name a tool")
 	}
 	return ref
+}
+
+// refFields reads the flat spelling and, through recursion, the nested one.
+func (r *choiceReader) refFields(ref *translate.ToolRef) {
+	for key := range r.Members() {
+		switch key {
+		case "function", "custom":
+			r.refFields(ref)
+		case "name":
+			ref.Name = r.Word()
+		case "namespace":
+			ref.Namespace = r.Word()
+		default:
+			r.other(key)
+		}
+	}
 }

@@ -46,17 +46,18 @@ func (r *Reader) Key(name string) {
 		req.Stream = r.Bool()
 		return
 	case "tools", "functions":
-		key.Use, req.Legacy = translate.KeyTools, req.Legacy || name == "functions"
-		r.addTools(&key, r.toolList(name))
+		tools := r.toolList(name)
+		key.Use, req.Legacy = translate.KeyTools, req.Legacy || name == "functions" && len(tools.Functions) > 0
+		r.addTools(&key, tools)
 	case "web_search_options":
 		key.Use = translate.KeyTools
 		r.addTools(&key, readSearchOptions(r.Raw()))
 	case "providerTools":
 		key.Use = translate.KeyProviderTools
-		req.ProviderTools, key.Fault = readProviderTools(r.Raw())
+		req.ProviderTools, key.Uncarried, key.Fault = readProviderTools(r.Raw())
 	case "tool_choice", "function_call":
 		key.Use = translate.KeyChoice
-		if req.Choice, key.Fault = Choice(name, r.Raw()); req.Has(translate.KeyChoice) {
+		if req.Choice, key.Uncarried, key.Fault = readChoice(name, r.Raw()); req.Has(translate.KeyChoice) {
 			key.Fault = translate.Refuse(name, translate.Details{Reason: translate.ToolNotAllowed}, "The request has both tool_choice and function_call. Send one.")
 		}
 	case "response_format":
@@ -76,10 +77,11 @@ func (r *Reader) Key(name string) {
 
 // Param reads the value of a parameter that the request calls name.
 func (r *Reader) Param(name string, param translate.Param) {
-	key := translate.Key{Name: name, Use: translate.KeyParam, Param: param}
-	var problem string
-	if key.Value, problem = param.Check(r.Raw()); problem != "" {
+	key := translate.Key{Name: name, Use: translate.KeyParam, Param: param, Value: r.Raw()}
+	if checked, problem := param.Check(key.Value); problem != "" {
 		key.Fault = translate.Invalid(name, problem)
+	} else {
+		key.Value = checked
 	}
 	r.AddKey(key)
 }

@@ -12,10 +12,12 @@ import (
 
 // Source reads where some media is: a data URL, or the URL of a web resource.
 func (r *Reader) Source(media *translate.Media) {
-	source := r.Text()
-	if r.dataURL(media, source) {
-		return
+	if source := r.Text(); !r.dataURL(media, source) {
+		r.webURL(media, source)
 	}
+}
+
+func (r *Reader) webURL(media *translate.Media, source span.Text) {
 	address, err := url.Parse(source.Unquote())
 	if err != nil || address.Host == "" {
 		r.Fail("must be a web address or a data URL")
@@ -24,9 +26,13 @@ func (r *Reader) Source(media *translate.Media) {
 	media.URL, media.Type = source, typeOf(address.Path)
 }
 
-// FileData reads the content of a file: a data URL, or bare base64.
+// FileData reads the content of a file: a data URL, bare base64, or a web address.
 func (r *Reader) FileData(media *translate.Media) {
-	if data := r.Text(); !r.dataURL(media, data) {
+	switch data := r.Text(); {
+	case r.dataURL(media, data):
+	case strings.HasPrefix(string(data), "https:") || strings.HasPrefix(string(data), "http:"):
+		r.webURL(media, data)
+	default:
 		media.Data = data
 	}
 }

@@ -34,7 +34,8 @@ func (r *Reader) toolList(name string) (tools *Tools) {
 	name = strings.Clone(name)
 	tools = ReadTools(name, compact)
 	if r.Fault() == nil {
-		toolLists.Add(listKey{name, string(original)}, tools, len(original)+2*len(compact))
+		const perFunction = 200 // a Function and its Schema
+		toolLists.Add(listKey{name, string(original)}, tools, len(original)+2*len(compact)+perFunction*len(tools.Functions))
 	}
 	return tools
 }
@@ -165,6 +166,9 @@ func (r *toolReader) function(f *translate.Function) {
 	} else if !f.Custom {
 		f.Parameters = translate.NoParameters
 	}
+	if f.Grammar != nil && !f.Custom {
+		r.Fail("has a format, which only a custom tool without parameters can have")
+	}
 	r.Functions = append(r.Functions, f)
 }
 
@@ -204,17 +208,19 @@ func (r *toolReader) parameters() *translate.Schema {
 	if schema.Empty() {
 		return translate.NoParameters
 	}
-	fields := schema.Reader()
+	fields, typed := schema.Reader(), false
 	for key := range fields.AllMembers() {
 		if value := fields.Raw(); key == "type" {
-			if value.Text().Unquote() != "object" {
+			if typed = true; value.Text().Unquote() != "object" {
 				r.Fail("must be a JSON Schema of type object")
 			}
-			return &translate.Schema{JSON: schema}
 		}
 	}
-	// OpenAI takes the type for granted, and the others want it said.
-	return &translate.Schema{JSON: `{"type":"object",` + schema[1:]}
+	if !typed {
+		// OpenAI takes the type for granted, and the others want it said.
+		schema = `{"type":"object",` + schema[1:]
+	}
+	return &translate.Schema{JSON: schema}
 }
 
 func (r *toolReader) grammar(g *translate.Grammar) *translate.Grammar {
