@@ -25,6 +25,8 @@ type Error struct {
 	Final bool
 	// FromProvider marks an error that a provider reported itself.
 	FromProvider bool
+	// Billed marks a model's failure that ends an answer whose usage was reported in full.
+	Billed bool
 	// StateRefused marks a provider's refusal of the [State] that was sent back to it.
 	StateRefused bool
 }
@@ -61,6 +63,7 @@ const (
 	CodeModelNotFound = "model_not_found"
 	CodeInvalidKey    = "invalid_api_key"
 	CodeInvalidInput  = "invalid_request"
+	CodeCancelled     = "cancelled"
 	CodeRefused       = "invalid_flow_input"
 )
 
@@ -113,6 +116,12 @@ func Garbled(host Host) *Error {
 // Truncated returns the error for an answer that stopped before its end.
 func Truncated(host Host) *Error {
 	return Errorf(http.StatusBadGateway, "provider_answer_truncated", "%s stopped sending before the answer was complete.", host.Label())
+}
+
+// Cancelled returns the error for a call whose caller left. Its status is nginx's for that.
+func Cancelled() *Error {
+	const clientClosedRequest = 499
+	return Errorf(clientClosedRequest, CodeCancelled, "The call was cancelled.")
 }
 
 // Type returns OpenAI's error type for e.

@@ -26,20 +26,21 @@ func (r Role) String() string {
 // Instructs reports whether r is System or Developer.
 func (r Role) Instructs() bool { return r <= Developer }
 
-// A Message is one turn of a conversation.
+// A Message is one turn of a conversation. Messages are stored as JSON, in round
+// state and stored responses, so their tags and the order of the constants are fixed.
 type Message struct {
-	Role  Role
-	Items []Item
+	Role  Role   `json:"role"`
+	Items []Item `json:"items"`
 	// Name is the participant's name. In a Tool message it is the function's,
 	// filled in by [Request.Link].
-	Name string
+	Name string `json:"name,omitempty"`
 	// CallID and Custom describe the call that a Tool message answers.
-	CallID string
-	Custom bool
+	CallID string `json:"call_id,omitempty"`
+	Custom bool   `json:"custom,omitempty"`
 	// Issuer is who may be sent the State of this message's items.
-	Issuer Issuer
+	Issuer Issuer `json:"issuer,omitzero"`
 	// Position is the message's place in the caller's list, for errors.
-	Position int
+	Position int `json:"-"`
 }
 
 // ItemKind is the type of an [Item].
@@ -59,17 +60,19 @@ const (
 
 // An Item is one piece of a message or of an answer.
 type Item struct {
-	Kind ItemKind
+	Kind ItemKind `json:"kind"`
 	// Custom marks the call of a custom tool, whose input is free text.
-	Custom bool
-	Text   span.Text
+	Custom bool      `json:"custom,omitempty"`
+	Text   span.Text `json:"text,omitempty"`
 	// ID, Name and Namespace identify a function call. The audio of an answer has an ID too.
-	ID, Name, Namespace string
+	ID        string `json:"id,omitempty"`
+	Name      string `json:"name,omitempty"`
+	Namespace string `json:"namespace,omitempty"`
 	// Phase is OpenAI's label of an assistant's text.
-	Phase Phase
-	Media *Media
-	Cache *CacheMark
-	State *State
+	Phase Phase      `json:"phase,omitempty"`
+	Media *Media     `json:"media,omitempty"`
+	Cache *CacheMark `json:"-"`
+	State *State     `json:"state,omitempty"`
 }
 
 // Phase tells a model's running commentary from its answer.
@@ -83,12 +86,12 @@ const (
 
 // Media is the content of an Image, File or Audio item. It has Data, URL or FileID.
 type Media struct {
-	Type     string    // a media type in lower case; for a URL, a guess or ""
-	Data     span.Text // base64
-	URL      span.Text
-	FileID   span.Text // at OpenAI: an upload, or the audio of an earlier answer
-	Filename span.Text
-	Detail   string // OpenAI's hint for an image; "" for auto
+	Type     string    `json:"type,omitempty"` // a media type in lower case; for a URL, a guess or ""
+	Data     span.Text `json:"data,omitempty"` // base64
+	URL      span.Text `json:"url,omitempty"`
+	FileID   span.Text `json:"file_id,omitempty"` // at OpenAI: an upload, or the audio of an earlier answer
+	Filename span.Text `json:"filename,omitempty"`
+	Detail   string    `json:"detail,omitempty"` // OpenAI's hint for an image; "" for auto
 }
 
 // A CacheMark asks the provider to cache the prompt up to and including what bears it.
@@ -103,19 +106,19 @@ type CacheMark struct {
 type State struct {
 	// Signature is Anthropic's signature or redacted data, Gemini's thought
 	// signature, or OpenAI's encrypted content.
-	Signature span.Text `json:",omitempty"`
-	Redacted  bool      `json:",omitempty"`
+	Signature span.Text `json:"signature,omitempty"`
+	Redacted  bool      `json:"redacted,omitempty"`
 	// ID is the issuer's id of the item itself, such as rs_….
-	ID string `json:",omitempty"`
+	ID string `json:"id,omitempty"`
 	// Native is JSON in the issuer's format.
-	Native span.Raw `json:",omitempty"`
+	Native span.Raw `json:"native,omitempty"`
 }
 
 // An Issuer is the source of some [State].
 type Issuer struct {
-	Format Format
+	Format Format `json:"format"`
 	// Model is provider/model. State that a client echoed has none.
-	Model string
+	Model string `json:"model,omitempty"`
 }
 
 // Accepts reports whether state from issuer may be sent to i.

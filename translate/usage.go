@@ -1,5 +1,7 @@
 package translate
 
+import "toolgate/translate/span"
+
 // Usage counts what a response consumed. Input and Output are totals; the
 // token counts after each are parts of it.
 type Usage struct {
@@ -42,4 +44,13 @@ func (u *Usage) Add(more Usage) {
 	if more.ServiceTier != "" {
 		u.ServiceTier = more.ServiceTier
 	}
+}
+
+// WriteFields writes u into an open object, under the names of chat completions.
+func (u *Usage) WriteFields(w *span.Writer) *span.Writer {
+	w.Int("prompt_tokens", u.Input).Int("completion_tokens", u.Output).Int("total_tokens", u.Input+u.Output)
+	w.Object("prompt_tokens_details").Int("cached_tokens", u.CacheRead).
+		OptInt("cache_write_tokens", u.CacheWrite).OptInt("audio_tokens", u.AudioInput).End()
+	return w.Object("completion_tokens_details").Int("reasoning_tokens", u.Reasoning).OptInt("audio_tokens", u.AudioOutput).
+		OptInt("accepted_prediction_tokens", u.AcceptedPrediction).OptInt("rejected_prediction_tokens", u.RejectedPrediction).End()
 }

@@ -196,6 +196,14 @@ func (r Raw) Decode(v any) error {
 	return nil
 }
 
+// OneLine returns r without line breaks, which would end the data of a server-sent event.
+func (r Raw) OneLine() Raw {
+	if strings.IndexByte(string(r), '\n') < 0 && strings.IndexByte(string(r), '\r') < 0 {
+		return r
+	}
+	return Raw(strings.NewReplacer("\n", "", "\r", "").Replace(string(r)))
+}
+
 // Clone returns a copy of r that owns its memory.
 func (r Raw) Clone() Raw { return Raw(strings.Clone(string(r))) }
 

@@ -1,0 +1,186 @@
+package upstream
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"math"
+	"net/url"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/valyala/fasthttp"
+
+	"toolgate/translate"
+)
+
+// A Client talks to one provider. It is safe for concurrent use.
+type Client struct {
+	Provider
+
+	base    *url.URL // without the API's version
+	version string
+	headers [][2]string
+	pool    *fasthttp.HostClient
+	tokens  tokenSource
+}
+
+// New returns a client for p. It connects to nothing yet.
+func New(p Provider) (*Client, error) {
+	c := &Client{Provider: p, tokens: newTokenSource(p)}
+	var err error
+	if c.base, c.version, err = baseURL(p); err != nil {
+		return nil, fmt.Errorf("provider %s: its base_url is not a valid URL", p.Name)
+	}
+	for line := range strings.Lines(p.Headers) {
+		name, value, _ := strings.Cut(line, ":")
+		c.headers = append(c.headers, [2]string{name, strings.TrimSpace(value)})
+	}
+	dial, err := dialer(c.base, p.Timeouts.Connect)
+	if err != nil {
+		return nil, fmt.Errorf("provider %s: HTTPS_PROXY or HTTP_PROXY is not an http or socks5 URL", p.Name)
+	}
+	isTLS := c.base.Scheme == "https"
+	c.pool = &fasthttp.HostClient{
+		Addr:  fasthttp.AddMissingPort(c.base.Host, isTLS),
+		IsTLS: isTLS,
+		Dial:  dial,
+		// The limits on callers bound the connections.
+		MaxConns:            math.MaxInt32,
+		MaxIdleConnDuration: 50 * time.Second,   // under the 60 s of common load balancers
+		WriteTimeout:        p.Timeouts.Connect, // here it bounds only the TLS handshake
+	}
+	return c, nil
+}
+
+// CloseIdle closes the connections that no call is using.
+func (c *Client) CloseIdle() { c.pool.CloseIdleConnections() }
+
+// A Request is one POST to a provider.
+type Request struct {
+	Route
+	Body []byte
+	// ContentType is that of Body, if it is not JSON.
+	ContentType string
+	// Beta is Anthropic's anthropic-beta header.
+	Beta string
+	Origin
+	// Deadline bounds the whole exchange, the reading of the answer too.
+	Deadline time.Time
+}
+
+// Origin is what a request carries over from the caller's.
+type Origin struct {
+	// Token is the caller's own key. It is sent only to a provider with
+	// ForwardCallerKey, as are OpenAI's Organization and Project, which qualify it.
+	Token, Organization, Project string
+	// Via lists the proxies that the request has passed, this one included.
+	Via         string
+	TraceParent string
+}
+
+// A request that fits is sent in one write.
+var writers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, 32<<10) }}
+
+// Send sends req and waits for the head of the answer. It never sends twice: a
+// request that may have arrived may be billed. When ctx ends, so does the exchange.
+//
+// The caller must close the response. req.Body is free once Send returns.
+func (c *Client) Send(ctx context.Context, req *Request) (*Response, *translate.Error) {
+	out := fasthttp.AcquireRequest()
+	defer fasthttp.ReleaseRequest(out)
+	if err := c.prepare(out, req); err != nil {
+		return nil, err
+	}
+	resp, err := c.connect(ctx, req.Deadline)
+	if err != nil {
+		return nil, err
+	}
+
+	w := writers.Get().(*bufio.Writer)
+	w.Reset(resp.conn)
+	_ = resp.conn.SetWriteDeadline(resp.within(c.Timeouts.FirstByte)) // a dead connection fails the write too
+	writeErr := out.Write(w)
+	if writeErr == nil {
+		writeErr = w.Flush()
+	}
+	w.Reset(nil)
+	writers.Put(w)
+
+	// After a failed write there may still be an answer, such as a 413.
+	switch {
+	case writeErr != nil:
+		resp.patience = time.Second
+	case req.Stream:
+		resp.patience = c.Timeouts.FirstByte
+	}
+	if readErr := resp.readHead(); readErr != nil {
+		failure := resp.failure(readErr)
+		if writeErr != nil && ctx.Err() == nil {
+			failure = c.unreachable("did not take the request")
+		}
+		resp.Close()
+		return nil, failure
+	}
+	resp.patience, resp.spoiled = c.Timeouts.Idle, writeErr != nil
+	return resp, nil
+}
+
+func (c *Client) prepare(out *fasthttp.Request, req *Request) *translate.Error {
+	h := &out.Header
+	h.SetMethod(fasthttp.MethodPost)
+	h.SetHost(c.base.Host)
+	h.SetRequestURI(c.path(req.Route))
+	h.SetUserAgent("toolgate")
+	h.SetContentType("application/json")
+	if req.ContentType != "" {
+		h.SetContentType(req.ContentType)
+	}
+	setGiven(h, "Via", req.Via)
+	setGiven(h, "Traceparent", req.TraceParent)
+	setGiven(h, "Anthropic-Beta", req.Beta)
+	if c.Host == translate.HostAnthropic {
+		h.Set("Anthropic-Version", "2023-06-01") // the later one refuses every sampling setting
+	}
+	if err := c.authorize(h, req.Origin); err != nil {
+		return err
+	}
+	for _, header := range c.headers {
+		h.Add(header[0], header[1])
+	}
+	out.SetBodyRaw(req.Body)
+	return nil
+}
+
+func setGiven(h *fasthttp.RequestHeader, name, value string) {
+	if value != "" {
+		h.Set(name, value)
+	}
+}
+
+// connect returns a response that is yet to be read from a live connection.
+func (c *Client) connect(ctx context.Context, deadline time.Time) (*Response, *translate.Error) {
+	for {
+		pooled, err := c.pool.AcquireConn(0, false)
+		switch {
+		case err != nil:
+			return nil, c.unreachable(dialProblem(err))
+		case ctx.Err() != nil:
+			c.pool.ReleaseConn(pooled)
+			return nil, c.unreachable("was not called, because the caller left")
+		case !pooled.LastUseTime().IsZero() && !idleAndOpen(pooled.Conn()):
+			c.pool.CloseConn(pooled)
+			continue
+		}
+		resp := responses.Get().(*Response)
+		resp.start(ctx, c, pooled.Conn(), deadline, func(reusable bool) {
+			if reusable {
+				c.pool.ReleaseConn(pooled)
+			} else {
+				c.pool.CloseConn(pooled)
+			}
+		})
+		return resp, nil
+	}
+}

@@ -1,0 +1,37 @@
+package upstream
+
+import (
+	"errors"
+	"net/http"
+
+	"toolgate/translate"
+)
+
+// The codes of an exchange that failed with no word from the provider.
+const (
+	// CodeUnreachable is the one failure after which the request has certainly not arrived.
+	CodeUnreachable = "provider_unreachable"
+	CodeTimeout     = "provider_timeout"
+	CodeLost        = "provider_connection_lost"
+	CodeTooLarge    = "provider_answer_too_large"
+)
+
+var errTooLarge = errors.New("answer too large")
+
+func (c *Client) unreachable(problem string) *translate.Error {
+	return translate.Errorf(http.StatusBadGateway, CodeUnreachable, "Provider %q %s.", c.Name, problem)
+}
+
+// failure explains an error in reading the response.
+func (r *Response) failure(err error) *translate.Error {
+	switch name := r.client.Name; {
+	case r.ctx.Err() != nil:
+		return translate.Cancelled()
+	case errors.Is(err, errTooLarge):
+		return translate.Errorf(http.StatusBadGateway, CodeTooLarge, "Provider %q sent more than %d MiB in one answer or event.", name, mostBytes>>20)
+	case r.timedOut:
+		return translate.Errorf(http.StatusGatewayTimeout, CodeTimeout, "Provider %q did not answer in time.", name)
+	default:
+		return translate.Errorf(http.StatusBadGateway, CodeLost, "The connection to provider %q ended before its answer was complete.", name)
+	}
+}

@@ -1,0 +1,199 @@
+package upstream
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"io"
+	"net"
+	"net/http"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/valyala/fasthttp"
+
+	"toolgate/translate"
+)
+
+const (
+	// mostBytes bounds an unstreamed answer, and one event of a stream.
+	mostBytes = 64 << 20
+	// headBytes bounds a provider's headers, and is how much one read of the socket takes.
+	headBytes = 16 << 10
+	// keptBytes is the largest buffer that a pooled Response holds on to.
+	keptBytes = 1 << 20
+)
+
+// A Response is a provider's answer, read from the connection as it is asked for.
+// Bytes that its methods return are valid until the next call of any of them.
+type Response struct {
+	// BeforeRead, if set, is called just before each read of the socket. That is
+	// the moment to flush: it never delays a token, and it writes in one go all
+	// that arrived in one go.
+	BeforeRead func()
+
+	exchange
+
+	head   fasthttp.Response
+	socket *bufio.Reader
+	lines  *bufio.Reader
+	data   []byte
+}
+
+// exchange is the part of a Response that does not outlive one use.
+type exchange struct {
+	ctx     context.Context
+	client  *Client
+	conn    net.Conn
+	release func(reusable bool)
+	unwatch func() bool
+
+	deadline time.Time
+	patience time.Duration // the longest wait for one read; 0 for no limit
+	timedOut bool
+
+	body      io.Reader
+	streaming bool // lines reads from body
+	complete  bool // the body was read to its end
+	spoiled   bool // the connection is in an unknown state
+}
+
+var responses = sync.Pool{New: func() any {
+	r := new(Response)
+	r.socket = bufio.NewReaderSize((*socketReader)(r), headBytes)
+	return r
+}}
+
+func (r *Response) start(ctx context.Context, c *Client, conn net.Conn, deadline time.Time, release func(bool)) {
+	r.exchange = exchange{ctx: ctx, client: c, conn: conn, release: release, deadline: deadline}
+	r.socket.Reset((*socketReader)(r))
+	r.unwatch = context.AfterFunc(ctx, func() { _ = conn.Close() }) // which ends any read or write
+}
+
+// within returns the end of a wait of that length, or the exchange's deadline if that is sooner.
+func (r *Response) within(wait time.Duration) time.Time {
+	if wait > 0 {
+		if end := time.Now().Add(wait); end.Before(r.deadline) {
+			return end
+		}
+	}
+	return r.deadline
+}
+
+// socketReader reads a Response's connection.
+type socketReader Response
+
+func (s *socketReader) Read(p []byte) (int, error) {
+	r := (*Response)(s)
+	if r.BeforeRead != nil {
+		r.BeforeRead()
+	}
+	_ = r.conn.SetReadDeadline(r.within(r.patience)) // a dead connection fails the read too
+	n, err := r.conn.Read(p)
+	if err != nil {
+		r.timedOut = isTimeout(err) // fasthttp does not always pass the cause on
+	}
+	return n, err
+}
+
+func (r *Response) readHead() error {
+	r.head.StreamBody = true
+	if err := r.head.Read(r.socket); err != nil {
+		return err
+	}
+	if r.body = r.head.BodyStream(); r.body == nil {
+		r.body = http.NoBody
+	}
+	return nil
+}
+
+// Status returns the HTTP status.
+func (r *Response) Status() int { return r.head.StatusCode() }
+
+// ContentType returns the body's media type, with any parameters.
+func (r *Response) ContentType() []byte {
+	r.head.Header.SetNoDefaultContentType(true)
+	return r.head.Header.ContentType()
+}
+
+// IsStream reports whether the body is server-sent events. Some servers ignore
+// a request to stream, and some do not label their streams.
+func (r *Response) IsStream(asked bool) bool {
+	return bytes.HasPrefix(r.ContentType(), []byte("text/event-stream")) || asked && !bytes.Contains(r.ContentType(), []byte("json"))
+}
+
+// RetryAfter returns the provider's hint of when to try again, or 0.
+func (r *Response) RetryAfter() time.Duration {
+	const longest = 7 * 24 * time.Hour
+	hint, unit := string(r.head.Header.Peek("Retry-After-Ms")), time.Millisecond
+	if hint == "" {
+		hint, unit = string(r.head.Header.Peek("Retry-After")), time.Second
+	}
+	if amount, err := strconv.ParseFloat(hint, 64); err == nil && amount > 0 {
+		return time.Duration(min(amount*float64(unit), float64(longest)))
+	}
+	if date, err := http.ParseTime(hint); err == nil {
+		return max(0, time.Until(date))
+	}
+	return 0
+}
+
+// ReadAll returns the whole body.
+func (r *Response) ReadAll() ([]byte, *translate.Error) {
+	r.data = r.data[:0]
+	for {
+		piece, err := r.readMore()
+		if err != nil {
+			return nil, err
+		}
+		if piece == nil {
+			return r.data, nil
+		}
+	}
+}
+
+// NextPiece returns what has arrived of the body, or nil at its end.
+func (r *Response) NextPiece() ([]byte, *translate.Error) {
+	r.data = r.data[:0]
+	return r.readMore()
+}
+
+func (r *Response) readMore() ([]byte, *translate.Error) {
+	for start := len(r.data); !r.complete; {
+		if start > mostBytes {
+			return nil, r.failure(errTooLarge)
+		}
+		r.data = slices.Grow(r.data, 4<<10)
+		n, err := r.body.Read(r.data[start:cap(r.data)])
+		r.data, r.complete = r.data[:start+n], err == io.EOF
+		if err != nil && !r.complete {
+			return nil, r.failure(err)
+		}
+		if n > 0 {
+			return r.data[start:], nil
+		}
+	}
+	return nil, nil
+}
+
+// Linger shortens the wait for the end of a body whose content is complete. The
+// end is worth a moment, since only then can the connection be used again.
+func (r *Response) Linger() { r.patience = 250 * time.Millisecond }
+
+// Close ends the exchange. A connection with an unread rest is closed, never pooled.
+func (r *Response) Close() {
+	stillOpen := r.unwatch()
+	r.release(stillOpen && r.complete && !r.spoiled && r.socket.Buffered() == 0 &&
+		!r.head.ConnectionClose() && r.head.Header.ContentLength() != identityLength)
+	r.head.Reset()
+	if cap(r.data) > keptBytes {
+		r.data = nil
+	}
+	r.exchange, r.BeforeRead = exchange{}, nil
+	responses.Put(r)
+}
+
+// identityLength is fasthttp's length of a body that ends when the connection does.
+const identityLength = -2

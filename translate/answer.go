@@ -1,0 +1,221 @@
+package translate
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"toolgate/translate/span"
+)
+
+// An Answer gathers the events of one attempt, over all its rounds. Streamed and
+// unstreamed answers are both written from it, which is why they cannot disagree.
+// It copies what it keeps, and can be reused through [Answer.Reset].
+type Answer struct {
+	Head    Head
+	Choices []Choice
+	// Tools are the uses of built-in tools.
+	Tools []Use
+	// Rounds has the usage of each response of the provider.
+	Rounds []Usage
+
+	toolsByID map[string]int
+}
+
+// A Choice is one of the answers that were asked for. Nearly always there is one.
+type Choice struct {
+	Parts  []*Part
+	Finish Finish
+	// Calls counts the function calls that are the caller's to run.
+	Calls int
+
+	first    int // of Parts, in the current round
+	segment  int
+	lastText *Part
+}
+
+// A Part is an item of an answer, with all that has arrived of it.
+type Part struct {
+	Item
+	Round int
+	// Segment numbers the stretches of text that searches and pages divide.
+	Segment int
+	// Parted is set on the first text of a segment when other text came before.
+	Parted bool
+	// Ordinal is a function call's position among the caller's.
+	Ordinal int
+	// Hidden marks a call that the proxy runs itself.
+	Hidden bool
+	// WireID is the provider's own id of a call, if it gave one.
+	WireID    string
+	Citations []Citation
+	// Logprobs are the entries of a list, without its brackets.
+	Logprobs []byte
+	// AudioData are the pieces of base64 as they came, each padded on its own.
+	AudioData []span.Text
+
+	text []byte // backs Item.Text
+}
+
+// A Use is what is known of one use of a built-in tool.
+type Use struct {
+	ToolUse
+	Round int
+	// Done is set once there has been news of its outcome.
+	Done bool
+	// Proxied is set if the proxy ran it.
+	Proxied bool
+}
+
+// Reset empties a, keeping its memory.
+func (a *Answer) Reset() {
+	*a = Answer{Choices: a.Choices[:0], Rounds: a.Rounds[:0]}
+}
+
+// StartRound prepares for the events of another response.
+func (a *Answer) StartRound() {
+	a.Rounds = append(a.Rounds, Usage{})
+	for i := range a.Choices {
+		c := &a.Choices[i]
+		c.first, c.Finish = len(c.Parts), Finish{}
+	}
+}
+
+// Choice returns the choice with index i, which is below [MaxChoices].
+func (a *Answer) Choice(i int) *Choice {
+	for n := len(a.Choices); n <= i; n++ {
+		a.Choices = slices.Grow(a.Choices, 1)[:n+1]
+		a.Choices[n] = Choice{Parts: a.Choices[n].Parts[:0]}
+	}
+	return &a.Choices[i]
+}
+
+// Part returns the part that e is about, or nil if there is none.
+func (a *Answer) Part(e *Event) *Part {
+	if round := a.Choice(e.Choice).Round(); e.Index >= 0 && e.Index < len(round) {
+		return round[e.Index]
+	}
+	return nil
+}
+
+// Round returns the parts of the current round.
+func (c *Choice) Round() []*Part { return c.Parts[c.first:] }
+
+// Start adds a part for an item that has begun.
+func (a *Answer) Start(choice int, item *Item, hidden bool) *Part {
+	const keptBytes = 64 << 10
+	c := a.Choice(choice)
+	c.Parts = slices.Grow(c.Parts, 1)[:len(c.Parts)+1]
+	last := &c.Parts[len(c.Parts)-1]
+	if *last == nil || cap((*last).text) > keptBytes {
+		*last = new(Part)
+	}
+	part := *last
+	*part = Part{Item: item.Clone(), Round: len(a.Rounds) - 1, Hidden: hidden, text: part.text[:0]}
+	if part.Kind == FunctionCall && !hidden {
+		part.Ordinal = c.Calls
+		c.Calls++
+	}
+	return part
+}
+
+// Extend adds a delta to its part.
+func (a *Answer) Extend(part *Part, e *Event) {
+	if part.Kind == Text && part.Text == "" && e.Text != "" {
+		a.Choices[e.Choice].beginText(part)
+	}
+	part.text = append(part.text, e.Text...)
+	part.Text = span.Text(span.View(part.text))
+	if !e.Logprobs.Empty() {
+		if len(part.Logprobs) > 0 {
+			part.Logprobs = append(part.Logprobs, ',')
+		}
+		part.Logprobs = append(part.Logprobs, e.Logprobs[1:len(e.Logprobs)-1]...)
+	}
+	if e.Audio != "" {
+		part.AudioData = append(part.AudioData, e.Audio.Clone())
+	}
+}
+
+func (c *Choice) beginText(part *Part) {
+	if before := c.lastText; before != nil {
+		if before.Phase == Commentary && before.Segment == c.segment {
+			c.segment++
+		}
+		part.Parted = before.Segment != c.segment
+	}
+	part.Segment, c.lastText = c.segment, part
+}
+
+// Divide makes the text so far intermediate.
+func (a *Answer) Divide() { a.Choice(0).segment++ }
+
+// Cite adds a citation to its part.
+func (p *Part) Cite(c Citation) {
+	c.URL, c.Title, c.CitedText = strings.Clone(c.URL), strings.Clone(c.Title), strings.Clone(c.CitedText)
+	p.Citations = append(p.Citations, c)
+}
+
+// AddUse records news of a built-in tool's use. The result is valid until the next.
+func (a *Answer) AddUse(news *ToolUse) *Use {
+	i, known := a.toolsByID[news.ID]
+	if !known {
+		i, a.Tools = len(a.Tools), append(a.Tools, Use{
+			ToolUse: ToolUse{ID: strings.Clone(news.ID), Kind: news.Kind, Reported: news.Reported},
+			Round:   len(a.Rounds) - 1,
+		})
+		if news.ID != "" {
+			if a.toolsByID == nil {
+				a.toolsByID = make(map[string]int)
+			}
+			a.toolsByID[a.Tools[i].ID] = i
+		}
+		if !news.Reported && (news.Kind == WebSearch || news.Kind == WebFetch) {
+			a.Divide()
+		}
+	}
+	use := &a.Tools[i]
+	use.Done = known && len(news.Queries) == 0 || len(news.Sources) > 0 || news.Error != ""
+	for _, query := range news.Queries {
+		if !known || !slices.Contains(use.Queries, query) {
+			use.Queries = append(use.Queries, strings.Clone(query))
+		}
+	}
+	for _, s := range news.Sources {
+		use.Sources = append(use.Sources, Source{strings.Clone(s.URL), strings.Clone(s.Title), s.Metadata.Clone()})
+	}
+	use.Code, use.Output = cmp.Or(strings.Clone(news.Code), use.Code), cmp.Or(strings.Clone(news.Output), use.Output)
+	use.Error, use.EntryPoint = cmp.Or(strings.Clone(news.Error), use.Error), cmp.Or(news.EntryPoint.Clone(), use.EntryPoint)
+	return use
+}
+
+// Usage returns the sum over the rounds.
+func (a *Answer) Usage() Usage {
+	var sum Usage
+	for _, round := range a.Rounds {
+		sum.Add(round)
+	}
+	return sum
+}
+
+// Clone returns a copy of item that owns its memory.
+func (item *Item) Clone() Item {
+	c := *item
+	c.Text, c.Phase, c.State = c.Text.Clone(), Phase(strings.Clone(string(c.Phase))), c.State.Clone()
+	c.ID, c.Name, c.Namespace = strings.Clone(c.ID), strings.Clone(c.Name), strings.Clone(c.Namespace)
+	if m := c.Media; m != nil {
+		c.Media = &Media{
+			Type: strings.Clone(m.Type), Detail: strings.Clone(m.Detail),
+			Data: m.Data.Clone(), URL: m.URL.Clone(), FileID: m.FileID.Clone(), Filename: m.Filename.Clone(),
+		}
+	}
+	return c
+}
+
+// Clone returns a copy of s, which may be nil, that owns its memory.
+func (s *State) Clone() *State {
+	if s == nil {
+		return nil
+	}
+	return &State{Signature: s.Signature.Clone(), Redacted: s.Redacted, ID: strings.Clone(s.ID), Native: s.Native.Clone()}
+}

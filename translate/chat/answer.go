@@ -1,0 +1,137 @@
+package chat
+
+import (
+	"cmp"
+	"strings"
+
+	"toolgate/translate"
+	"toolgate/translate/span"
+)
+
+// WriteAnswer writes a result as a chat completion. legacy asks for function_call in place of tool_calls.
+func WriteAnswer(w *span.Writer, result *translate.Result, legacy bool) {
+	writeHead(w.Object(""), result, "chat.completion").List("choices")
+	for i := range result.Choices {
+		c := &result.Choices[i]
+		w.Object("").Int("index", i)
+		writeMessage(w, c, legacy)
+		writeLogprobs(w, logprobs(c, translate.Text), logprobs(c, translate.Refusal))
+		w.String("finish_reason", finishWord(c, legacy)).End()
+	}
+	w.End()
+	writeUsage(w, result)
+	writeAdditions(w, result, result.Warnings)
+	w.End()
+}
+
+func writeHead(w *span.Writer, result *translate.Result, object string) *span.Writer {
+	if result.Format == translate.Chat && result.Head.ID != "" {
+		w.String("id", result.Head.ID) // by which a stored completion is found at OpenAI
+	} else {
+		w.Text("id", "chatcmpl-", span.Text(result.ExecutionID))
+	}
+	return w.String("object", object).Int("created", int(result.Created)).String("model", result.ModelName()).
+		OptString("system_fingerprint", result.Head.Fingerprint)
+}
+
+func writeUsage(w *span.Writer, result *translate.Result) {
+	if result.Host == translate.HostOpenAI || result.Host == translate.HostAzure {
+		w.OptString("service_tier", result.Usage().ServiceTier)
+	}
+	result.WriteUsage(w)
+}
+
+func writeAdditions(w *span.Writer, result *translate.Result, warnings []translate.Warning) {
+	if len(warnings) > 0 {
+		translate.WriteWarnings(w, warnings)
+	}
+	result.WriteFacts(w.Object("toolgate"))
+	w.End()
+}
+
+func writeMessage(w *span.Writer, c *translate.Choice, legacy bool) {
+	var pieces [8]span.Text
+	w.Object("message").String("role", "assistant")
+	content := c.Content(pieces[:0], false)
+	refusal := c.Texts(nil, translate.Refusal)
+	spoken := writeAudio(w, c)
+	if len(content) == 0 && (c.Calls > 0 || refusal != nil || spoken) {
+		w.Null("content")
+	} else {
+		w.Text("content", content...)
+	}
+	if refusal == nil {
+		w.Null("refusal")
+	} else {
+		w.Text("refusal", refusal...)
+	}
+	if reasoning := c.Texts(pieces[:0], translate.Reasoning); len(reasoning) > 0 {
+		w.Text("reasoning_content", reasoning...)
+	}
+	writeAnnotations(w, c.Annotations(false))
+
+	switch {
+	case c.Calls == 0:
+	case legacy:
+		for call := range c.Of(translate.FunctionCall) {
+			w.Object("function_call").String("name", call.Name).Text("arguments", call.Text).End()
+		}
+	default:
+		w.List("tool_calls")
+		for call := range c.Of(translate.FunctionCall) {
+			writeCall(w.Object(""), &call.Item, call.Text).End()
+		}
+		w.End()
+	}
+	w.End()
+}
+
+func writeAudio(w *span.Writer, c *translate.Choice) (spoken bool) {
+	for part := range c.Of(translate.Audio) {
+		w.Object("audio").String("id", part.ID).Text("data", part.AudioData...).Text("transcript", part.Text).
+			Raw("expires_at", cmp.Or(part.State, new(translate.State)).Native).End()
+		spoken = true
+	}
+	return spoken
+}
+
+func writeAnnotations(w *span.Writer, annotations []translate.Citation) {
+	w.List("annotations")
+	for _, a := range annotations {
+		w.Object("").String("type", "url_citation").Object("url_citation").
+			Int("start_index", a.Start).Int("end_index", a.End).String("url", a.URL).String("title", a.Title).End().End()
+	}
+	w.End()
+}
+
+func logprobs(c *translate.Choice, kind translate.ItemKind) span.Raw {
+	var lists []string
+	for part := range c.Of(kind) {
+		if len(part.Logprobs) > 0 {
+			lists = append(lists, span.View(part.Logprobs))
+		}
+	}
+	if lists == nil {
+		return ""
+	}
+	return span.Raw("[" + strings.Join(lists, ",") + "]")
+}
+
+func writeLogprobs(w *span.Writer, content, refusal span.Raw) {
+	if content == "" && refusal == "" {
+		w.Null("logprobs")
+		return
+	}
+	w.Object("logprobs").Raw("content", cmp.Or(content, "null")).Raw("refusal", cmp.Or(refusal, "null")).End()
+}
+
+func finishWord(c *translate.Choice, legacy bool) string {
+	switch reason := c.Finish.Reason; {
+	case reason == translate.FinishIncomplete:
+		return string(translate.FinishLength)
+	case reason == translate.FinishToolCalls && legacy:
+		return "function_call"
+	default:
+		return string(reason)
+	}
+}

@@ -1,0 +1,94 @@
+package chat
+
+import (
+	"toolgate/translate"
+	"toolgate/translate/span"
+)
+
+func (e callEncoder) tools(call *translate.Call) {
+	if search := call.Builtin(translate.WebSearch); search != nil {
+		e.Object("web_search_options").OptString("search_context_size", search.ContextSize)
+		if search.Location != nil {
+			search.Location.WriteFields(e.Object("user_location").String("type", "approximate").Object("approximate")).End().End()
+		}
+		e.End()
+	}
+	if len(call.Functions) == 0 {
+		return
+	}
+	e.List("tools")
+	for _, f := range call.Functions {
+		e.function(f)
+	}
+	e.End()
+}
+
+func (e callEncoder) function(f *translate.Function) {
+	kind, _ := callKeys(f.Custom)
+	e.Object("").String("type", kind).Object(kind).String("name", f.Name).OptText("description", f.Description)
+	if g := f.Grammar; g != nil {
+		e.Object("format").String("type", "grammar").Object("grammar").Text("syntax", g.Syntax).Text("definition", g.Definition).End().End()
+	}
+	if !f.Custom {
+		e.schema("parameters", f.Parameters, f.Strict, f.Name)
+	}
+	e.End()
+	if f.Cache != nil && !e.compatible {
+		e.notes.Ignore("tools[].cache_control")
+	} else {
+		e.cacheMark(f.Cache)
+	}
+	e.End()
+}
+
+// schema writes a schema under key. owner names it in a warning.
+func (e callEncoder) schema(key string, schema *translate.Schema, strict bool, owner string) {
+	json, adjusted := schema.JSON, false
+	if strict && !e.compatible {
+		json, adjusted = schema.Fit(translate.OpenAIStrict)
+	}
+	if adjusted {
+		e.notes.Name(translate.WarnSchemaAdjusted, owner)
+	}
+	if e.Raw(key, json); strict {
+		e.Bool("strict", true)
+	}
+}
+
+func (e callEncoder) choice(call *translate.Call) {
+	if len(call.Functions) == 0 {
+		return
+	}
+	choice := call.Choice
+	if ref, named := choice.Named(); named {
+		writeRef(e.Writer, "tool_choice", ref)
+		return
+	}
+	if choice.Only == nil {
+		e.OptString("tool_choice", string(choice.Mode))
+		return
+	}
+	e.Object("tool_choice").String("type", "allowed_tools").Object("allowed_tools").String("mode", string(choice.Mode)).List("tools")
+	for _, ref := range choice.Only {
+		writeRef(e.Writer, "", ref)
+	}
+	e.End().End().End()
+}
+
+func writeRef(w *span.Writer, key string, ref translate.ToolRef) {
+	kind, _ := callKeys(ref.Custom)
+	w.Object(key).String("type", kind).Object(kind).String("name", ref.Name).End().End()
+}
+
+func (e callEncoder) output(format *translate.ResponseFormat) {
+	if !format.JSON() {
+		return
+	}
+	e.Object("response_format").String("type", string(format.Kind))
+	if format.Kind == translate.OutputJSONSchema {
+		e.Object("json_schema").String("name", format.Name).OptText("description", format.Description)
+		e.schema("schema", format.Schema, format.Strict, "response_format")
+		e.End()
+	}
+	e.End()
+}

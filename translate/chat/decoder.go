@@ -1,0 +1,273 @@
+package chat
+
+import (
+	"bytes"
+	"cmp"
+	"net/http"
+	"strings"
+
+	"toolgate/catalog"
+	"toolgate/translate"
+	"toolgate/translate/openai"
+	"toolgate/translate/span"
+)
+
+// NewDecoder returns a decoder for one chat completion, streamed or not.
+func NewDecoder(_ *translate.Call, model *catalog.Model, emit func(translate.Event)) translate.Decoder {
+	return &decoder{emit: emit, host: model.Host, searches: model.AlwaysSearches}
+}
+
+type decoder struct {
+	emit     func(translate.Event)
+	host     translate.Host
+	searches bool // every answer is one billed search
+
+	chunk       completion // reused
+	choices     []*choiceDecoder
+	began       bool
+	ended       bool
+	serviceTier string
+	sources     []byte // the latest search_results
+}
+
+// A choiceDecoder turns the fields of one choice into items. Chat has no ends of
+// items, so they all stay open until the answer is over.
+type choiceDecoder struct {
+	*decoder
+	index  int
+	items  []*translate.State // by the items' indexes
+	byKind map[translate.ItemKind]int
+	// calls has the item of each call, by the provider's index. lastCall and lastID are of the latest.
+	calls    map[int]int
+	lastCall int
+	lastID   string
+	finish   string
+}
+
+func (d *decoder) Whole(body []byte) error {
+	if err := d.read(body, true); err != nil {
+		return err
+	}
+	if len(d.choices) == 0 {
+		return translate.Garbled(d.host)
+	}
+	for _, c := range d.choices {
+		c.finish = cmp.Or(c.finish, "stop")
+	}
+	return d.End()
+}
+
+func (d *decoder) Chunk(data []byte) error {
+	if bytes.HasPrefix(data, []byte("[DONE]")) {
+		return d.End()
+	}
+	if d.ended {
+		return nil
+	}
+	return d.read(data, false)
+}
+
+// End accepts a stream without [DONE], as some servers send, if every choice has finished.
+func (d *decoder) End() error {
+	if d.ended {
+		return nil
+	}
+	unfinished := len(d.choices) == 0
+	for _, c := range d.choices {
+		unfinished = unfinished || c.finish == ""
+	}
+	if unfinished {
+		return translate.Truncated(d.host)
+	}
+	d.ended = true
+	d.reportSearch()
+	for _, c := range d.choices {
+		for i, state := range c.items {
+			d.emit(translate.Event{Kind: translate.EventItemEnd, Choice: c.index, Index: i, State: state})
+		}
+		d.emit(translate.Event{Kind: translate.EventFinish, Choice: c.index, Finish: &translate.Finish{Reason: finishReason(c.finish), Native: c.finish}})
+	}
+	return nil
+}
+
+func (d *decoder) read(data []byte, whole bool) error {
+	chunk := &d.chunk
+	clear(chunk.Choices)
+	*chunk = completion{Choices: chunk.Choices[:0]}
+	if span.Decode(data, chunk) != nil {
+		return translate.Garbled(d.host)
+	}
+	if !chunk.Error.Empty() {
+		return openai.DecodeError(d.host, http.StatusOK, data)
+	}
+	if !d.began && len(chunk.Choices) > 0 { // Azure opens with a chunk that has no choices and no id
+		d.began = true
+		d.emit(translate.Event{Kind: translate.EventHead, Head: &translate.Head{ID: chunk.ID, Model: chunk.Model, Fingerprint: chunk.Fingerprint}})
+	}
+	if chunk.ServiceTier != "" && chunk.ServiceTier != d.serviceTier {
+		d.serviceTier = strings.Clone(chunk.ServiceTier)
+	}
+	if !chunk.SearchResults.Empty() {
+		d.sources = append(d.sources[:0], chunk.SearchResults...)
+	}
+	if reported := cmp.Or(chunk.Usage, chunk.Groq.Usage); reported != nil {
+		usage := reported.neutral()
+		if usage.ServiceTier = d.serviceTier; d.searches {
+			usage.Searches = 1
+		}
+		d.emit(translate.Event{Kind: translate.EventUsage, Usage: &usage})
+	}
+	for i := range chunk.Choices {
+		if err := d.choice(&chunk.Choices[i], whole); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d *decoder) choice(wire *wireChoice, whole bool) error {
+	if wire.Index < 0 || wire.Index >= translate.MaxChoices {
+		return translate.Garbled(d.host)
+	}
+	for len(d.choices) <= wire.Index {
+		d.choices = append(d.choices, &choiceDecoder{decoder: d, index: len(d.choices), byKind: make(map[translate.ItemKind]int)})
+	}
+	c, message := d.choices[wire.Index], &wire.Delta
+	if whole && wire.Message != nil {
+		message = wire.Message
+	}
+
+	if message.ReasoningContent != "" {
+		c.reasoning(message.ReasoningContent, "reasoning_content")
+	} else {
+		c.reasoning(message.Reasoning.Text(), "reasoning")
+	}
+	if err := c.content(message.Content, wire.Logprobs.Content); err != nil {
+		return err
+	}
+	c.delta(translate.Refusal, message.Refusal, wire.Logprobs.Refusal)
+	c.audio(message)
+	for _, annotation := range message.Annotations {
+		if cite := annotation.Citation; cite.URL != "" {
+			c.emit(translate.Event{Kind: translate.EventCitation, Choice: c.index, Index: c.item(translate.Item{}),
+				Citation: &translate.Citation{URL: cite.URL, Title: cite.Title, Start: cite.Start, End: cite.End}})
+		}
+	}
+	for i := range message.ToolCalls {
+		c.toolCall(&message.ToolCalls[i], whole)
+	}
+
+	if wire.FinishReason == "error" {
+		return translate.ProviderError(d.host, http.StatusBadGateway, "", "error", "The model failed to complete its answer.")
+	}
+	if wire.FinishReason != "" {
+		c.finish = strings.Clone(wire.FinishReason)
+	}
+	return nil
+}
+
+func (c *choiceDecoder) start(item translate.Item) int {
+	c.items = append(c.items, item.State)
+	c.emit(translate.Event{Kind: translate.EventItemStart, Choice: c.index, Index: len(c.items) - 1, Item: &item})
+	return len(c.items) - 1
+}
+
+// item returns the index of the choice's one item of that kind, which it starts if need be.
+func (c *choiceDecoder) item(item translate.Item) int {
+	index, started := c.byKind[item.Kind]
+	if !started {
+		index = c.start(item)
+		c.byKind[item.Kind] = index
+	}
+	return index
+}
+
+func (c *choiceDecoder) delta(kind translate.ItemKind, text span.Text, logprobs span.Raw) {
+	if logprobs.Kind() != span.List || logprobs.Empty() {
+		if logprobs = ""; text == "" {
+			return
+		}
+	}
+	c.emit(translate.Event{Kind: translate.EventDelta, Choice: c.index, Index: c.item(translate.Item{Kind: kind}), Text: text, Logprobs: logprobs})
+}
+
+// reasoning keeps the key that the server used, under which it wants the text back.
+func (c *choiceDecoder) reasoning(text span.Text, key string) {
+	if _, started := c.byKind[translate.Reasoning]; text != "" && !started {
+		c.item(translate.Item{Kind: translate.Reasoning, State: &translate.State{ID: key}})
+	}
+	c.delta(translate.Reasoning, text, "")
+}
+
+func (c *choiceDecoder) content(content, logprobs span.Raw) error {
+	if content.Kind() != span.List {
+		c.delta(translate.Text, content.Text(), logprobs)
+		return nil
+	}
+	var parts []wirePart
+	if content.Decode(&parts) != nil {
+		return translate.Garbled(c.host)
+	}
+	for _, part := range parts {
+		for _, thought := range part.Thinking {
+			c.delta(translate.Reasoning, thought.Text, "")
+		}
+		c.delta(translate.Text, part.Text, "")
+	}
+	return nil
+}
+
+func (c *choiceDecoder) audio(message *wireMessage) {
+	audio := message.Audio
+	if audio == nil {
+		return
+	}
+	index := c.item(translate.Item{Kind: translate.Audio, ID: audio.ID})
+	c.emit(translate.Event{Kind: translate.EventDelta, Choice: c.index, Index: index, Text: audio.Transcript, Audio: audio.Data})
+	if audio.ExpiresAt.Kind() == span.Number {
+		c.items[index] = &translate.State{Native: audio.ExpiresAt.Clone()}
+		c.finish = cmp.Or(c.finish, "stop") // a spoken stream has no other end
+	}
+}
+
+// toolCall reads a call or a piece of one. Some servers give every call the
+// same index, or none, so a new id with a name also starts a new call.
+func (c *choiceDecoder) toolCall(call *wireCall, whole bool) {
+	name := cmp.Or(call.Function.Name, call.Custom.Name)
+	index, started := c.lastCall, c.calls != nil && name == ""
+	if call.Index != nil {
+		index, started = c.calls[*call.Index]
+	}
+	if whole || !started || name != "" && call.ID != "" && call.ID != c.lastID && index == c.lastCall {
+		item := translate.Item{Kind: translate.FunctionCall, ID: call.ID, Name: name, Custom: call.Custom.Name != ""}
+		if call.Extra.Kind() == span.Object {
+			item.State = &translate.State{Native: call.Extra.Clone()}
+		}
+		index = c.start(item)
+		if c.lastCall, c.lastID = index, strings.Clone(call.ID); c.calls == nil {
+			c.calls = make(map[int]int)
+		}
+		if call.Index != nil {
+			c.calls[*call.Index] = index
+		}
+	}
+	if text := call.text(); text != "" {
+		c.emit(translate.Event{Kind: translate.EventDelta, Choice: c.index, Index: index, Text: text})
+	}
+}
+
+// reportSearch tells of the search that a model made of its own accord.
+func (d *decoder) reportSearch() {
+	var found []struct {
+		URL   string `json:"url"`
+		Title string `json:"title"`
+	}
+	if !d.searches && (d.sources == nil || span.Decode(d.sources, &found) != nil) {
+		return
+	}
+	use := translate.ToolUse{Kind: translate.WebSearch, Reported: true}
+	for _, page := range found {
+		use.Sources = append(use.Sources, translate.Source{URL: page.URL, Title: page.Title})
+	}
+	d.emit(translate.Event{Kind: translate.EventToolUse, ToolUse: &use})
+}

@@ -1,0 +1,258 @@
+package translate
+
+import (
+	"cmp"
+	"strconv"
+
+	"toolgate/translate/span"
+)
+
+// A Result is an answer with what toolgate has to say about it.
+type Result struct {
+	Answer
+
+	ExecutionID, Operation string
+	Created                int64 // in Unix seconds
+	// Provider, Host, Format and Model are those of the attempt that is answering.
+	Provider string
+	Host     Host
+	Format   Format
+	Model    string
+
+	Warnings []Warning
+	Receipt  Receipt
+	// WithSteps asks for each round to be shown.
+	WithSteps bool
+}
+
+// A Receipt is the bill of a whole call, failed attempts included.
+type Receipt struct {
+	Cost, Ceiling Amount
+	Rounds        int
+}
+
+// An Amount is money that may be unknown.
+type Amount struct {
+	USD   USD
+	Known bool
+}
+
+// Plus returns the sum, which is known only if both are.
+func (a Amount) Plus(b Amount) Amount { return Amount{a.USD + b.USD, a.Known && b.Known} }
+
+// JSON returns a in dollars, or null.
+func (a Amount) JSON() span.Raw {
+	if !a.Known {
+		return "null"
+	}
+	return a.USD.JSON()
+}
+
+// MarshalJSON implements [encoding/json.Marshaler].
+func (a Amount) MarshalJSON() ([]byte, error) { return []byte(a.JSON()), nil }
+
+// UnmarshalJSON implements [encoding/json.Unmarshaler].
+func (a *Amount) UnmarshalJSON(data []byte) error {
+	if a.Known = string(data) != "null"; !a.Known {
+		return nil
+	}
+	return a.USD.UnmarshalJSON(data)
+}
+
+// ModelName returns the model that answered, in the provider's words if it gave any.
+func (r *Result) ModelName() string { return cmp.Or(r.Head.Model, r.Model) }
+
+// WriteFacts writes the keys that toolgate adds to every kind of answer, into an open object.
+func (r *Result) WriteFacts(w *span.Writer) {
+	c := r.Choice(0)
+	w.String("execution_id", r.ExecutionID).String("operation", r.Operation).String("provider", r.Provider).
+		String("finish_reason", string(c.Finish.Reason)).TextOrNull("native_finish_reason", span.Quote(c.Finish.Native))
+	if intermediate := c.Intermediate(nil); len(intermediate) > 0 {
+		w.Text("intermediate_text", intermediate...)
+	} else {
+		w.Null("intermediate_text")
+	}
+	r.writeProvenance(w)
+	r.writeToolErrors(w)
+	for i := range r.Tools {
+		if entry := r.Tools[i].EntryPoint; entry != "" {
+			w.Object("grounding").Text("search_entry_point", entry).End()
+			break
+		}
+	}
+	if r.WithSteps {
+		r.writeSteps(w)
+	}
+	r.WriteReceipt(w)
+}
+
+// sourceList gives each URL one entry, in the order of first mention.
+type sourceList struct {
+	sources []Source
+	index   map[string]int
+}
+
+func (l *sourceList) add(s Source) {
+	if s.URL == "" {
+		return
+	}
+	i, seen := l.index[s.URL]
+	if !seen {
+		if l.index == nil {
+			l.index = make(map[string]int)
+		}
+		i, l.index[s.URL], l.sources = len(l.sources), len(l.sources), append(l.sources, s)
+	}
+	l.sources[i].Title = cmp.Or(l.sources[i].Title, s.Title)
+}
+
+// write writes the sources of some, each with its id and title in l.
+func (l *sourceList) write(w *span.Writer, some *sourceList) {
+	w.List("sources")
+	for _, s := range some.sources {
+		i := l.index[s.URL]
+		w.Object("").String("sourceType", "url").String("id", "src_"+strconv.Itoa(i+1)).String("url", s.URL).
+			String("title", l.sources[i].Title).Raw("providerMetadata", s.Metadata.OneLine()).End()
+	}
+	w.End()
+}
+
+var activityNames = map[ToolKind]string{
+	WebSearch: "webSearch", WebFetch: "webFetch", CodeExecution: "codeExecution",
+	GetTime: "getTime", ImageGeneration: "imageGeneration", ImageEdit: "imageEdit",
+}
+
+// writeProvenance writes citations, sources and providerToolActivity.
+func (r *Result) writeProvenance(w *span.Writer) {
+	var all sourceList
+	for i := range r.Tools {
+		for _, source := range r.Tools[i].Sources {
+			all.add(source)
+		}
+	}
+	w.List("citations")
+	for _, part := range r.Choice(0).Parts {
+		for _, c := range part.Citations {
+			all.add(Source{URL: c.URL, Title: c.Title})
+			w.Object("").TextOrNull("url", span.Quote(c.URL)).String("title", c.Title).TextOrNull("cited_text", span.Quote(c.CitedText)).End()
+		}
+	}
+	w.End()
+	all.write(w, &all)
+
+	w.List("providerToolActivity")
+	for _, kind := range ToolKinds {
+		if uses := r.usesOf(kind); len(uses) > 0 {
+			r.writeActivity(w, uses, &all)
+		}
+	}
+	w.End()
+}
+
+func (a *Answer) usesOf(kind ToolKind) []*Use {
+	var uses []*Use
+	for i := range a.Tools {
+		if a.Tools[i].Kind == kind {
+			uses = append(uses, &a.Tools[i])
+		}
+	}
+	return uses
+}
+
+func (r *Result) writeActivity(w *span.Writer, uses []*Use, all *sourceList) {
+	provider := r.Provider
+	if uses[0].Proxied {
+		provider = "toolgate"
+	}
+	var queries []string
+	var found sourceList
+	for _, use := range uses {
+		queries = append(queries, use.Queries...)
+		for _, source := range use.Sources {
+			found.add(source)
+		}
+	}
+	w.Object("").String("tool", activityNames[uses[0].Kind]).String("provider", provider).Object("data").Strings("queries", queries)
+	all.write(w, &found)
+	if uses[0].Kind == CodeExecution {
+		w.List("runs")
+		for _, use := range uses {
+			w.Object("").String("code", use.Code).String("output", use.Output).End()
+		}
+		w.End()
+	}
+	w.End().End()
+}
+
+func (r *Result) writeToolErrors(w *span.Writer) {
+	w.List("tool_errors")
+	for i := range r.Tools {
+		if use := &r.Tools[i]; use.Error != "" {
+			w.Object("").String("tool", string(use.Kind)).String("code", use.Error).End()
+		}
+	}
+	w.End()
+}
+
+func (r *Result) writeSteps(w *span.Writer) {
+	w.List("steps")
+	for round := range r.Rounds {
+		var text []span.Text
+		w.Object("").List("tool_calls")
+		for i := range r.Tools {
+			if use := &r.Tools[i]; use.Round == round && !use.Proxied {
+				w.Object("").String("name", string(use.Kind)).OptStrings("queries", use.Queries).End()
+			}
+		}
+		for _, part := range r.Choice(0).Parts {
+			switch {
+			case part.Round != round:
+			case part.Kind == FunctionCall:
+				w.Object("").String("name", part.Name).Text("arguments", part.Text).End()
+			case part.Kind == Text && part.Parted && text != nil:
+				text = append(text, BlankLine, part.Text)
+			case part.Kind == Text:
+				text = append(text, part.Text)
+			}
+		}
+		w.End().Text("text", text...).Object("usage")
+		r.Rounds[round].WriteFields(w).End().End()
+	}
+	w.End()
+}
+
+// WriteReceipt writes the receipt, which holds no content.
+func (r *Result) WriteReceipt(w *span.Writer) {
+	w.Object("receipt").Raw("cost", r.Receipt.Cost.JSON()).Raw("ceiling", r.Receipt.Ceiling.JSON()).
+		Int("rounds", r.Receipt.Rounds).Object("tool_calls")
+	for _, kind := range ToolKinds {
+		w.OptInt(string(kind), r.Uses(kind))
+	}
+	w.End().End()
+}
+
+// Uses returns how often a built-in tool was used: the uses that have an
+// outcome, or the provider's own count if that is higher.
+func (a *Answer) Uses(kind ToolKind) int {
+	seen, counted := 0, 0
+	for i := range a.Tools {
+		if use := &a.Tools[i]; use.Kind == kind && (use.Done || use.Reported || use.Proxied) {
+			seen++
+		}
+	}
+	for i := range a.Rounds {
+		switch kind {
+		case WebSearch:
+			counted += a.Rounds[i].Searches
+		case WebFetch:
+			counted += a.Rounds[i].Fetches
+		}
+	}
+	return max(seen, counted)
+}
+
+// WriteUsage writes the call's usage, as chat completions has it, and its cost.
+func (r *Result) WriteUsage(w *span.Writer) {
+	usage := r.Usage()
+	usage.WriteFields(w.Object("usage")).Raw("cost", r.Receipt.Cost.JSON()).End()
+}
