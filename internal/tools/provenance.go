@@ -1,7 +1,9 @@
 package tools
 
 import (
+	"crypto/sha256"
 	"net/url"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -14,7 +16,10 @@ const maxKnownURL = 8192
 
 // knownURLs holds the canonical URLs that the model may read. What is fetched
 // is the canonical form too, so the model's spelling of it carries nothing out.
-type knownURLs map[string]struct{}
+// It keeps digests, which are small and share no memory with the request.
+type knownURLs map[[sha256.Size]byte]struct{}
+
+func digest(u *url.URL) [sha256.Size]byte { return sha256.Sum256([]byte(u.String())) }
 
 // canonicalURL parses an http or https URL and evens out how it is spelled.
 func canonicalURL(raw string) (*url.URL, bool) {
@@ -40,15 +45,17 @@ func canonicalURL(raw string) (*url.URL, bool) {
 }
 
 func (k knownURLs) has(u *url.URL) bool {
-	_, ok := k[u.String()]
+	_, ok := k[digest(u)]
 	return ok
 }
 
 func (k knownURLs) add(raw string) {
 	if u, ok := canonicalURL(raw); ok {
-		k[u.String()] = struct{}{}
-		u.Fragment = ""
-		k[u.String()] = struct{}{}
+		k[digest(u)] = struct{}{}
+		if u.Fragment != "" {
+			u.Fragment = ""
+			k[digest(u)] = struct{}{}
+		}
 	}
 }
 
@@ -80,20 +87,20 @@ func (k knownURLs) addWord(word string) {
 		}
 	}
 	// URLs may be listed without spaces, or one may be inside another.
-	for i, start := range starts {
+	if len(starts) > 1 {
+		k.addEnds(word[starts[0]:])
+	}
+	for _, start := range slices.Backward(starts) {
 		k.addEnds(word[start:])
-		if i > 0 {
-			k.addEnds(word[starts[i-1]:start])
-		}
+		word = word[:start]
 	}
 }
 
 func schemeStarts(word string) (starts []int) {
-	const most = 16
-	for at := 0; len(starts) < most; at += len("://") {
+	for at := 0; ; at += len("://") {
 		next := strings.Index(word[at:], "://")
 		if next < 0 {
-			break
+			return starts
 		}
 		at += next
 		for _, scheme := range []string{"http", "https"} {
@@ -102,7 +109,6 @@ func schemeStarts(word string) (starts []int) {
 			}
 		}
 	}
-	return starts
 }
 
 // startsWithSite reports whether word starts like example.com, as people write a URL.

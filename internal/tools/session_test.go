@@ -311,7 +311,7 @@ func TestEveryToolOnOfferHasAFunction(t *testing.T) {
 	settings.ImageBackend.BaseURL = "http://comfy.example"
 	for _, kind := range translate.ToolKinds {
 		f := Function(kind, "name")
-		if (f != nil) != settings.Offers(kind) || f != nil && !(json.Valid([]byte(f.Parameters.JSON)) && json.Valid([]byte(f.Description.Raw()))) {
+		if (f != nil) != settings.Offers(kind) || f != nil && !json.Valid([]byte("["+f.Parameters.JSON+","+f.Description.Raw()+"]")) {
 			t.Errorf("%s: %+v", kind, f)
 		}
 	}

@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	maxPDFMemory = 128 << 20
+	maxPDFMemory = 80 << 20
 	wasmPageSize = 64 << 10
 )
 
@@ -29,6 +29,7 @@ const (
 var sandboxes = sync.OnceValues(func() (pdfium.Pool, error) {
 	defer debug.FreeOSMemory() // the compiler leaves hundreds of megabytes behind
 	return webassembly.Init(webassembly.Config{
+		Context:  experimental.WithMemoryAllocator(context.Background(), experimental.MemoryAllocatorFunc(newFixedMemory)),
 		MaxTotal: math.MaxInt32, // a Reader's queue is the limit
 		FSConfig: wazero.NewFSConfig(),
 		Stdout:   io.Discard,
@@ -40,8 +41,17 @@ var sandboxes = sync.OnceValues(func() (pdfium.Pool, error) {
 	})
 })
 
+// fixedMemory is a sandbox's memory, set aside whole. Growing it by copies would
+// leave several times its size as garbage.
+type fixedMemory []byte
+
+func newFixedMemory(_, limit uint64) experimental.LinearMemory { return make(fixedMemory, limit) }
+
+func (m fixedMemory) Reallocate(size uint64) []byte { return m[:size] }
+func (fixedMemory) Free()                           {}
+
 // pdfText undoes PDFium's line ends and its mark for a hyphen that ends a line.
-var pdfText = strings.NewReplacer("\r\n", "\n", "\x02", "", "\uFFFE", "")
+var pdfText = strings.NewReplacer("\r\n", "\n", "\r", "", "\x02", "", "\uFFFE", "")
 
 func fromPDF(ctx context.Context, file []byte, enough int) (Page, error) {
 	page, err := inSandbox(ctx, file, enough)
