@@ -3,6 +3,7 @@ package ledger
 import (
 	"context"
 	"errors"
+	"runtime"
 	"slices"
 	"time"
 )
@@ -121,6 +122,7 @@ func (l *Ledger) commitLoop() {
 			return
 		case <-l.wake:
 			due = true
+			runtime.Gosched() // calls that are ready to run can still join this commit
 		case <-ticker.C:
 		}
 		now := l.now()

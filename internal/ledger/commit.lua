@@ -17,12 +17,11 @@ local function add(addends)
 end
 
 local function close(closing)
-  local stored, mark = call('HGET', holds, closing.id), prefix .. 'forfeited:' .. closing.id
-  if stored then
-    for _, c in ipairs(cjson.decode(stored).charges or {}) do
+  local mark = prefix .. 'forfeited:' .. closing.id
+  if call('HDEL', holds, closing.id) == 1 then
+    for _, c in ipairs(closing.charges or {}) do
       if c.amount ~= '0' then call('HINCRBY', balances, 'held/' .. c.account, '-' .. c.amount) end
     end
-    call('HDEL', holds, closing.id)
     call('ZREM', deadlines, closing.id)
     if closing.forfeited then call('SET', mark, '', 'EX', settings.mark_seconds) end
     add(closing.booked)

@@ -52,9 +52,7 @@ func (s *localStore) commit(_ context.Context, b *batch) (result outcome, err er
 		last, this := []byte("batch"), fmt.Appendf(nil, "%s/%d", b.Writer, b.Number)
 		if meta := tx(metaTable); !bytes.Equal(meta.get(last), this) {
 			meta.put(last, this)
-			if err := book(tx, b); err != nil {
-				return err
-			}
+			book(tx, b)
 			s.shelve(tx, b)
 		}
 		result.balances = readCounters(tx, balancesTable)
@@ -64,7 +62,7 @@ func (s *localStore) commit(_ context.Context, b *batch) (result outcome, err er
 }
 
 // book applies b to the holds and the counters.
-func book(tx tables, b *batch) error {
+func book(tx tables, b *batch) {
 	holds, counters := tx(holdTable), tx(counterTable)
 	sums := map[[2]string]int64{}
 	add := func(addends []addend) {
@@ -72,25 +70,21 @@ func book(tx tables, b *batch) error {
 			sums[[2]string{a.Table, a.Field}] += a.Amount
 		}
 	}
-	take := func(h *hold, sign int64) {
-		for _, c := range h.Charges {
+	take := func(charges []charge, sign int64) {
+		for _, c := range charges {
 			sums[[2]string{balancesTable, heldField + c.Account}] += sign * c.Amount
 		}
 	}
 	for _, c := range b.Closed {
-		var h hold
-		if json.Unmarshal(holds.get([]byte(c.ID)), &h) != nil {
-			return ErrDamaged
-		}
 		holds.delete([]byte(c.ID))
-		take(&h, -1)
+		take(c.Charges, -1)
 		add(c.Booked)
 	}
 	add(b.Added)
 	for _, h := range b.Opened {
 		encoded, _ := json.Marshal(&h) // plain fields cannot fail
 		holds.put([]byte(h.ID), encoded)
-		take(&h, 1)
+		take(h.Charges, 1)
 	}
 	for name, sum := range sums {
 		key := counterKey(name[0], name[1])
@@ -110,7 +104,6 @@ func book(tx tables, b *batch) error {
 	for _, key := range old {
 		counters.delete(key)
 	}
-	return nil
 }
 
 func counterKey(table, field string) []byte { return []byte(table + "\x00" + field) }

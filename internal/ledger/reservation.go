@@ -126,7 +126,7 @@ func (l *Ledger) settleLocked(r *Reservation, b bill, usage *translate.Usage) {
 		}
 	}
 	if r.id != "" {
-		l.pending.Closed = append(l.pending.Closed, closing{ID: r.id, Booked: booked})
+		l.pending.Closed = append(l.pending.Closed, closing{ID: r.id, Booked: booked, Charges: r.charges()})
 	}
 }
 
@@ -153,12 +153,15 @@ func (l *Ledger) expireLocked(at int64) {
 func (r *Reservation) unknownBill() bill { return bill{strict: r.ceiling, others: r.estimate} }
 
 func (r *Reservation) hold() hold {
-	h := hold{
-		ID: r.id, Deadline: r.deadline, Day: r.row.day, Row: r.row.id,
+	return hold{
+		ID: r.id, Deadline: r.deadline, Day: r.row.day, Row: r.row.id, Charges: r.charges(),
 		Strict: r.strict, Forfeit: int64(r.unknownBill().amount(r.strict)),
 	}
+}
+
+func (r *Reservation) charges() (charges []charge) {
 	for _, s := range r.stakes {
-		h.Charges = append(h.Charges, charge{s.account.id, int64(s.amount), int64(s.room)})
+		charges = append(charges, charge{s.account.id, int64(s.amount), int64(s.room)})
 	}
-	return h
+	return charges
 }

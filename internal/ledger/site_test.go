@@ -137,13 +137,13 @@ func (s *site) wantBalances(l *Ledger, budgets []Budget, want ...balance) {
 	}
 }
 
-func (s *site) refusal(err error, status int, code string) *translate.Error {
+func (s *site) refusal(err error, status int, code string) translate.Error {
 	s.Helper()
 	refusal, ok := errors.AsType[*translate.Error](err)
 	if !ok || refusal.Status != status || refusal.Code != code {
 		s.Fatalf("got %#v, want %d %s", err, status, code)
 	}
-	return refusal
+	return *refusal
 }
 
 func awaitWaiters(l *Ledger, n int) {

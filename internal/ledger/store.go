@@ -83,10 +83,12 @@ type charge struct {
 	Room    int64  `json:"room,string"` // the most that spent and held may come to beforehand
 }
 
-// A closing ends a hold: the store gives back its charges and adds Booked.
+// A closing ends a hold: the store gives back Charges and adds Booked.
 type closing struct {
 	ID     string   `json:"id"`
 	Booked []addend `json:"booked,omitempty"`
+	// Charges are the hold's, so that a store need not read it.
+	Charges []charge `json:"charges,omitempty"`
 	// Forfeited marks a closing by another process than the hold's own.
 	Forfeited bool `json:"forfeited,omitempty"`
 }
@@ -98,7 +100,7 @@ func (h *hold) forfeit() closing {
 	for _, c := range h.Charges {
 		booked = balanceOf(translate.USD(c.Amount), false).appendTo(booked, c.Account)
 	}
-	return closing{ID: h.ID, Booked: booked, Forfeited: true}
+	return closing{ID: h.ID, Booked: booked, Charges: h.Charges, Forfeited: true}
 }
 
 // A put writes a record, or deletes it if Value is nil.
