@@ -208,6 +208,7 @@ func TestTheFileStopsGrowing(t *testing.T) {
 			l.PutTrace("app", id, make([]byte, 400))
 			s.must(l.Put(Output, "app", id, make([]byte, 1000), OutputLifetime))
 		}
+		s.must(l.Flush(t.Context())) // or the records would expire before they were written
 		s.advance(l, spendLifetime/4)
 		s.must(l.store.(*localStore).db.(*fileDB).bolt.View(func(tx *bolt.Tx) error {
 			sizes = append(sizes, tx.Size())
@@ -216,6 +217,9 @@ func TestTheFileStopsGrowing(t *testing.T) {
 	}
 	if sizes[39] > sizes[9]*3/2 {
 		t.Errorf("the sizes were %v", sizes)
+	}
+	if left, err := l.store.counters(t.Context(), []string{spendTable + dateOf(noon).String()}); err != nil || len(left[0]) > 0 {
+		t.Errorf("the first day's spend is still there: %v, %v", left, err)
 	}
 }
 
