@@ -48,6 +48,8 @@ type Config struct {
 	Budgets       []ledger.Budget
 	Tools         tools.Settings
 	Forward       Forward
+	// Summaries has one entry for each operation, in the same order.
+	Summaries []Summary
 
 	// ResponseTTL is how long a stored response is kept. With 0, none is.
 	ResponseTTL  time.Duration

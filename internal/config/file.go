@@ -1,0 +1,172 @@
+package config
+
+import (
+	"time"
+
+	"toolgate/catalog"
+	"toolgate/internal/tools"
+	"toolgate/translate"
+)
+
+// The types here are the file as it is written. They drive the decoder and the
+// JSON Schema. A pointer tells an absent key from a zero. The tag "enum" lists a
+// value's words, and "min" its least number.
+
+type file struct {
+	Listen      string   `json:"listen"`
+	AdminListen string   `json:"admin_listen"`
+	AdminKey    string   `json:"admin_key"`
+	TLS         fileTLS  `json:"tls"`
+	Store       string   `json:"store"`
+	LogLevel    string   `json:"log_level" enum:"trace,debug,info,warn,warning,error,off"`
+	Auth        string   `json:"auth" enum:"none"`
+	CORSOrigins []string `json:"cors_origins"`
+
+	Providers    map[string]fileProvider  `json:"providers"`
+	Keys         map[string]fileKey       `json:"keys"`
+	Operations   map[string]fileOperation `json:"operations"`
+	Budgets      map[string]fileBudget    `json:"budgets"`
+	Models       map[string]catalog.Entry `json:"models"`
+	BuiltinTools tools.Settings           `json:"builtin_tools"`
+	Forward      fileForward              `json:"forward"`
+
+	ResponseTTL  time.Duration  `json:"response_ttl"`
+	DrainTimeout time.Duration  `json:"drain_timeout"`
+	KeepAlive    time.Duration  `json:"keep_alive" min:"1"`
+	RoundState   fileRoundState `json:"round_state"`
+	Limits       fileLimits     `json:"limits"`
+}
+
+func defaultFile() file {
+	return file{
+		LogLevel:     "info",
+		BuiltinTools: tools.Defaults(),
+		ResponseTTL:  30 * day,
+		DrainTimeout: 30 * time.Second,
+		KeepAlive:    15 * time.Second,
+		RoundState:   fileRoundState{MaxBytes: 32 << 20, TTL: day},
+		Limits: fileLimits{
+			Body: 32 << 20, Headers: 64 << 10, Depth: 128, InFlight: 512 << 20, ReadTimeout: time.Minute, WriteTimeout: time.Minute,
+		},
+	}
+}
+
+// sizeKeys are the keys that count bytes, and so may have a unit.
+var sizeKeys = []string{"body", "headers", "in_flight", "max_bytes", "max_download", "max_schema_bytes"}
+
+type fileTLS struct {
+	CertFile string `json:"cert_file"`
+	KeyFile  string `json:"key_file"`
+}
+
+type fileProvider struct {
+	Type             string            `json:"type" enum:"openai,anthropic,gemini,azure,vertex,openai_compatible"`
+	BaseURL          string            `json:"base_url"`
+	APIKey           string            `json:"api_key"`
+	APIKeyFile       string            `json:"api_key_file"`
+	ForwardCallerKey *bool             `json:"forward_caller_key"`
+	Headers          map[string]string `json:"headers"`
+	APIVersion       string            `json:"api_version"`
+	Token            string            `json:"token"`
+	TenantID         string            `json:"tenant_id"`
+	ClientID         string            `json:"client_id"`
+	ClientSecret     string            `json:"client_secret"`
+	AuthorityURL     string            `json:"authority_url"`
+	Project          string            `json:"project"`
+	Location         string            `json:"location"`
+	Timeouts         fileTimeouts      `json:"timeouts"`
+}
+
+type fileTimeouts struct {
+	Connect   time.Duration `json:"connect" min:"1"`
+	FirstByte time.Duration `json:"first_byte" min:"1"`
+	Idle      time.Duration `json:"idle" min:"1"`
+}
+
+type fileKey struct {
+	Key               string   `json:"key"`
+	KeyFile           string   `json:"key_file"`
+	Operations        []string `json:"operations"`
+	Forward           *bool    `json:"forward"`
+	RequestsPerMinute int      `json:"requests_per_minute" min:"1"`
+	MaxConcurrent     int      `json:"max_concurrent" min:"1"`
+}
+
+type fileOperation struct {
+	Mode      string         `json:"mode" enum:"enforce,open,observe"`
+	Match     []string       `json:"match"`
+	Model     string         `json:"model"`
+	Fallbacks []fileFallback `json:"fallbacks"`
+
+	Instructions      string   `json:"instructions"`
+	MaxOutputTokens   *int     `json:"max_output_tokens"`
+	Temperature       *float64 `json:"temperature"`
+	TopP              *float64 `json:"top_p"`
+	Stop              []string `json:"stop"`
+	ReasoningEffort   string   `json:"reasoning_effort"`
+	ParallelToolCalls *bool    `json:"parallel_tool_calls"`
+
+	Tools          []spelled `json:"tools"`
+	ToolChoice     spelled   `json:"tool_choice"`
+	ResponseFormat spelled   `json:"response_format"`
+
+	InputOverrides fileOverrides `json:"input_overrides"`
+	RefuseWhenOff  bool          `json:"refuse_when_off"`
+	MaxFunctions   *int          `json:"max_functions"`
+	MaxSchemaBytes int           `json:"max_schema_bytes" min:"1"`
+	Emulate        *bool         `json:"emulate"`
+	PromptCache    string        `json:"prompt_cache" enum:"auto,off"`
+	Timeout        time.Duration `json:"timeout" min:"1"`
+	Retries        int           `json:"retries"`
+}
+
+// A fileFallback may also be written as its model alone.
+type fileFallback struct {
+	Model string    `json:"model"`
+	Tools []spelled `json:"tools"`
+}
+
+// spelled stands for a value that is written as in a request, and read by the same code.
+type spelled struct{}
+
+type fileOverrides struct {
+	Tools          bool       `json:"tools"`
+	Functions      bool       `json:"functions"`
+	ResponseFormat bool       `json:"response_format"`
+	Parameters     allOrNames `json:"parameters"`
+	RefuseWhenOff  bool       `json:"refuse_when_off"`
+}
+
+// allOrNames is written as true, false or a list.
+type allOrNames struct {
+	all   bool
+	names []string
+}
+
+type fileBudget struct {
+	Limit      translate.USD  `json:"limit_usd"`
+	Period     string         `json:"period" enum:"day,week,month,total"`
+	Strict     bool           `json:"strict"`
+	Operations []string       `json:"operations"`
+	Keys       []string       `json:"keys"`
+	MaxWait    *time.Duration `json:"max_wait"`
+}
+
+type fileForward struct {
+	Provider string   `json:"provider"`
+	Paths    []string `json:"paths"`
+}
+
+type fileRoundState struct {
+	MaxBytes int           `json:"max_bytes" min:"1"`
+	TTL      time.Duration `json:"ttl" min:"1"`
+}
+
+type fileLimits struct {
+	Body         int           `json:"body" min:"1"`
+	Headers      int           `json:"headers" min:"1024"`
+	Depth        int           `json:"depth" min:"1"`
+	InFlight     int           `json:"in_flight" min:"1"`
+	ReadTimeout  time.Duration `json:"read_timeout" min:"1"`
+	WriteTimeout time.Duration `json:"write_timeout" min:"1"`
+}

@@ -1,0 +1,111 @@
+package config
+
+import (
+	"strings"
+	"unicode"
+)
+
+const keyVariable = "TOOLGATE_API_KEY"
+
+func (l *loader) loadKeys() {
+	owners := map[string]string{}
+	add := func(at place, key Key) {
+		if other, taken := owners[key.Secret]; taken && key.Secret != "" {
+			l.fail(at, "duplicate_secret", "has the same secret as %s, so their callers could not be told apart. Give each its own.", other)
+		}
+		owners[key.Secret] = at.path
+		l.Keys = append(l.Keys, key)
+	}
+	for name, at := range l.root.key("keys").members() {
+		f := l.file.Keys[name]
+		l.checkName(at, name)
+		if !at.key("key").given() && !at.key("key_file").given() && !at.under(l.unread) {
+			l.fail(at.nameless(), missingValue, `%s has no secret. Write NAME: {key: "${VARIABLE}"}, or give it a key_file.`, shown(name))
+		}
+		if l.opts.Offline {
+			l.excuse(at.key("key"), at.key("key_file"))
+		}
+		add(at, Key{
+			Name:              name,
+			Secret:            l.secretOrFile(at.key("key"), f.Key, at.key("key_file"), f.KeyFile, !l.opts.Offline),
+			Operations:        f.Operations,
+			Forward:           valueOr(f.Forward, f.Operations == nil),
+			RequestsPerMinute: f.RequestsPerMinute,
+			MaxConcurrent:     f.MaxConcurrent,
+		})
+	}
+	if secret, at := l.env(keyVariable), (place{path: keyVariable}); secret != "" {
+		if _, taken := l.file.Keys[EnvironmentKey]; taken {
+			l.fail(l.root.key("keys").key(EnvironmentKey), conflict, "has the name of the key in %s. Rename it, or unset the variable.", keyVariable)
+		}
+		add(at, Key{Name: EnvironmentKey, Secret: l.secret(at, secret), Forward: true})
+	}
+	at := l.root.key("admin_key")
+	if l.AdminKey = l.secret(at, l.file.AdminKey); owners[l.AdminKey] != "" && l.AdminKey != "" {
+		l.fail(at, "duplicate_secret", "has the same secret as %s, whose callers could then use the console. Give it its own.", owners[l.AdminKey])
+	}
+}
+
+func (l *loader) checkKeyOperations() {
+	for _, key := range l.Keys {
+		l.checkOperationNames(l.root.key("keys").key(key.Name).key("operations"), key.Operations)
+	}
+}
+
+func (l *loader) checkOperationNames(at place, names []string) {
+	l.checkNames(at, names, "operations", func(name string) bool { return l.Routes.Named(name) != nil })
+}
+
+// checkNames checks a list that refers to the entries of a section.
+func (l *loader) checkNames(at place, names []string, section string, exists func(string) bool) {
+	if at.given() && len(names) == 0 {
+		l.fail(at, invalidValue, "is empty, which could mean none or all. List the %s, or remove the key for all.", section)
+	}
+	for i, name := range names {
+		if !exists(name) {
+			l.fail(at.element(i), unknownName, "%s is not a name under %s. Correct it, or add it there.", shown(name), section)
+		}
+	}
+}
+
+// secret returns a secret without the space that files and editors leave around it.
+func (l *loader) secret(at place, value string) string {
+	value = strings.TrimSpace(strings.TrimPrefix(value, "\uFEFF"))
+	switch {
+	case value == "" && at.given():
+		l.fail(at, invalidValue, "is empty. Give the secret, or remove the key.")
+	case strings.ContainsFunc(value, unicode.IsControl):
+		l.fail(at, invalidValue, "has a line break or another control character. Give the secret alone, on one line of UTF-8.")
+	case isBareVariable(at.text()) && value == at.text():
+		l.fail(at, invalidValue, "looks like a variable that is not written as ${NAME}, and would be taken as the secret itself. Write it with braces.")
+	}
+	return value
+}
+
+// isBareVariable reports whether text is $NAME or ${NAME, or LiteLLM's os.environ/NAME.
+func isBareVariable(text string) bool {
+	name := strings.TrimPrefix(strings.TrimPrefix(text, "os.environ/"), "$")
+	return name != text && name != "" && strings.Trim(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_{}() ") == ""
+}
+
+// secretOrFile returns the secret that is given in place or in a file. A file
+// that cannot be read is an error only if the secret is needed.
+func (l *loader) secretOrFile(valueAt place, value string, fileAt place, name string, needed bool) string {
+	if valueAt.given() && fileAt.given() {
+		l.fail(fileAt, conflict, "is given beside %s. Keep one.", valueAt.path)
+	}
+	if !fileAt.given() {
+		return l.secret(valueAt, value)
+	}
+	if l.opts.Offline {
+		return ""
+	}
+	data, err := readFile(l.watch(name))
+	if err != nil {
+		if needed {
+			l.fail(fileAt, "file_unreadable", "cannot be read: %v. Name a file that holds the secret; a relative path starts at the configuration's folder.", err)
+		}
+		return ""
+	}
+	return l.secret(fileAt, string(data))
+}

@@ -1,0 +1,145 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+
+	"toolgate/catalog"
+)
+
+const (
+	defaultPath = "toolgate.yaml"
+	maxFileSize = 16 << 20
+)
+
+// Load reads the file at path. With "" that is the one in TOOLGATE_CONFIG, or
+// else ./toolgate.yaml if it is there. Relative paths in it start at its folder.
+//
+// The Config is never nil, so that what was understood can be shown beside the
+// errors. It is fit to serve only if there are none.
+func Load(path string, opts Options) (*Config, Findings) {
+	l := newLoader(opts)
+	named := cmp.Or(path, l.env("TOOLGATE_CONFIG"))
+	path = cmp.Or(named, defaultPath)
+	data, err := readFile(path)
+	if named == "" && errors.Is(err, fs.ErrNotExist) {
+		return l.load(nil)
+	}
+	l.Path = path
+	if err != nil {
+		l.fail(place{path: path}, "file_unreadable", "cannot be read: %v. Name a readable file with -c.", err)
+	}
+	return l.load(data)
+}
+
+// Parse is like [Load] for a file's bytes. Relative paths start at the working directory.
+func Parse(data []byte, opts Options) (*Config, Findings) { return newLoader(opts).load(data) }
+
+// readFile's errors leave out the path, which may be a secret put under the wrong key.
+func readFile(path string) (data []byte, err error) {
+	f, err := os.Open(path)
+	if err == nil {
+		data, err = io.ReadAll(io.LimitReader(f, maxFileSize+1))
+		_ = f.Close() // it was only read
+	}
+	if len(data) > maxFileSize {
+		return nil, errors.New("it is larger than 16 MiB")
+	}
+	return data, cmp.Or(errors.Unwrap(err), err)
+}
+
+// A loader builds one Config.
+type loader struct {
+	*Config
+	report
+	opts Options
+	file file
+	root place
+	// used has the providers that something names.
+	used map[string]bool
+}
+
+func newLoader(opts Options) *loader {
+	if opts.Env == nil {
+		opts.Env = func(string) (string, bool) { return "", false }
+	}
+	return &loader{Config: new(Config), report: newReport(), opts: opts, file: defaultFile(), used: map[string]bool{}}
+}
+
+func (l *loader) env(name string) string {
+	value, _ := l.opts.Env(name)
+	return strings.TrimSpace(value)
+}
+
+func (l *loader) load(data []byte) (*Config, Findings) {
+	l.root = place{node: l.parse(data)}
+	l.decode(l.root, reflect.ValueOf(&l.file).Elem())
+
+	l.loadKeys()
+	l.loadListeners()
+	l.loadStore()
+	l.loadLimits()
+	l.loadTools()
+	providers := l.declareProviders()
+	l.loadCatalog(providers)
+	l.loadOperations()
+	l.loadProviders(providers)
+	l.loadForward()
+	l.checkKeyOperations()
+	l.loadBudgets()
+	l.summarize()
+	return l.Config, l.findings()
+}
+
+// path resolves a file's name as the configuration gives it.
+func (l *loader) path(name string) string {
+	if rest, ok := strings.CutPrefix(name, "~/"); ok && l.env("HOME") != "" {
+		return filepath.Join(l.env("HOME"), rest)
+	}
+	if name == "" || filepath.IsAbs(name) || filepath.Dir(l.Path) == "." {
+		return name
+	}
+	return filepath.Join(filepath.Dir(l.Path), name)
+}
+
+// watch resolves the name of a file that the configuration depends on.
+func (l *loader) watch(name string) string {
+	path := l.path(name)
+	if path != "" {
+		l.Files = append(l.Files, path)
+	}
+	return path
+}
+
+func (l *loader) loadTools() {
+	at := l.root.key("builtin_tools")
+	l.Tools = l.file.BuiltinTools
+	search, images := &l.Tools.WebSearch, &l.Tools.ImageBackend
+	search.Backend, search.SafeSearch = strings.ToLower(search.Backend), strings.ToLower(search.SafeSearch)
+	search.APIKey = strings.TrimSpace(search.APIKey)
+	images.GenerationWorkflow, images.EditWorkflow = l.watch(images.GenerationWorkflow), l.watch(images.EditWorkflow)
+	if l.opts.Offline || !l.Tools.Enabled || !search.Enabled {
+		l.excuse(at.follow("web_search.api_key"), at.follow("web_search.base_url"))
+	}
+	if !l.Tools.Enabled {
+		l.excuse(at.key("image_backend"))
+	}
+	for _, fault := range l.Tools.Validate() {
+		l.fail(at.follow(fault.Key), invalidValue, "%s.", fault.Cause)
+	}
+}
+
+func (l *loader) loadCatalog(providers []declaredProvider) {
+	hosts, regional := hostsOf(providers)
+	var problems []catalog.Problem
+	l.Catalog, problems = catalog.New(hosts, l.file.Models, regional...)
+	for _, problem := range problems {
+		l.fail(l.root.key("models").key(problem.Model).follow(problem.Field), "model_invalid", "%s.", problem.Message)
+	}
+}

@@ -1,0 +1,256 @@
+package config
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"toolgate/catalog"
+	"toolgate/policy"
+	"toolgate/translate"
+	"toolgate/translate/span"
+	"toolgate/translate/spelling"
+)
+
+const (
+	defaultTimeout = 10 * time.Minute
+	mostRetries    = 10
+)
+
+func (l *loader) loadOperations() {
+	for name, at := range l.root.key("operations").members() {
+		l.checkName(at, name)
+		l.Operations = append(l.Operations, l.operation(at, name, l.file.Operations[name]))
+	}
+	if l.HasOperations = len(l.Operations) > 0; !l.HasOperations {
+		l.Operations = append(l.Operations, l.operation(place{}, DefaultOperation, fileOperation{Mode: string(policy.Open), Match: []string{"*"}}))
+	}
+	l.Routes = policy.NewRoutes(l.Operations)
+	for _, op := range l.Operations {
+		for i, match := range op.Match {
+			if strings.Contains(match, "*") {
+				continue
+			}
+			if other := l.Routes.ForModel(match); other != op {
+				l.warn(l.operationAt(op).key("match").element(i), "match_shadowed", "goes to the operation %s, never here. Remove it from one of the two.", other.Name)
+			}
+		}
+	}
+}
+
+func (l *loader) operationAt(op *policy.Operation) place {
+	return l.root.key("operations").key(op.Name)
+}
+
+// checkName holds a name to what is safe in a URL's path, a header, a metric and a store's key.
+func (l *loader) checkName(at place, name string) {
+	if !translate.ValidName(strings.ReplaceAll(name, ".", "_")) || name[0] == '.' {
+		l.fail(at.nameless(), "invalid_name", "%s is not a valid name. Use 1 to 64 letters, digits, _, - and ., with no dot first.", shown(name))
+		l.unread[at.path] = true
+	}
+}
+
+func (l *loader) operation(at place, name string, f fileOperation) *policy.Operation {
+	op := &policy.Operation{
+		Name:           name,
+		Mode:           cmp.Or(policy.Mode(f.Mode), policy.Enforce),
+		Match:          f.Match,
+		Instructions:   span.Quote(f.Instructions),
+		Params:         l.params(at, &f),
+		Choice:         l.readChoice(at.key("tool_choice")),
+		Output:         l.readFormat(at.key("response_format")),
+		Overrides:      l.overrides(at.follow("input_overrides.parameters"), &f.InputOverrides),
+		MaxFunctions:   valueOr(f.MaxFunctions, policy.DefaultMaxFunctions),
+		MaxSchemaBytes: cmp.Or(f.MaxSchemaBytes, policy.DefaultMaxSchemaBytes),
+		RefuseWhenOff:  f.RefuseWhenOff || f.InputOverrides.RefuseWhenOff,
+		Emulate:        valueOr(f.Emulate, f.Mode == string(policy.Open)),
+		AutoCache:      f.PromptCache == "auto",
+		Timeout:        cmp.Or(f.Timeout, defaultTimeout),
+		Retries:        min(f.Retries, mostRetries),
+	}
+	for _, kind := range translate.ToolKinds {
+		if l.Tools.Offers(kind) {
+			op.ProxyTools = append(op.ProxyTools, kind)
+		}
+	}
+	if f.Retries > mostRetries {
+		l.fail(at.key("retries"), invalidValue, "must be from 0 to %d.", mostRetries)
+	}
+	if !at.key("model").given() && op.Mode != policy.Open && !at.key("mode").under(l.unread) {
+		l.fail(at, missingValue, "has no model. Give it model: PROVIDER/MODEL, or mode: open to take the request's.")
+	}
+	l.checkOperation(at, op, l.targets(at, op, &f))
+	return op
+}
+
+func valueOr[T any](given *T, fallback T) T {
+	if given == nil {
+		return fallback
+	}
+	return *given
+}
+
+// targets gives op its model and fallbacks, and returns the tools of each.
+func (l *loader) targets(at place, op *policy.Operation, f *fileOperation) []toolSet {
+	inherited := l.readTools(at.key("tools"))
+	sets := []toolSet{inherited}
+	op.Targets = []policy.Target{{Model: l.model(at.key("model"), f.Model), Builtins: inherited.Builtins, Functions: inherited.Functions}}
+	for i, fallback := range f.Fallbacks {
+		at := at.key("fallbacks").element(i)
+		set, own := inherited, at.key("tools").given()
+		if own {
+			set = l.readTools(at.key("tools"))
+		}
+		model := at
+		if at.key("model").given() {
+			model = at.key("model")
+		}
+		sets = append(sets, set)
+		op.Targets = append(op.Targets, policy.Target{Model: l.model(model, fallback.Model), Builtins: set.Builtins, Functions: set.Functions, OwnTools: own})
+	}
+	return sets
+}
+
+func (l *loader) model(at place, id string) *catalog.Model {
+	if id = strings.TrimSpace(id); id == "" {
+		if at.given() {
+			l.fail(at, missingValue, "names no model. Give one as PROVIDER/MODEL.")
+		}
+		return nil
+	}
+	model, ok := l.Catalog.Resolve(id)
+	home, hasHome := catalog.Home(id)
+	switch {
+	case ok && model.Embedding:
+		l.fail(at, invalidValue, "%s makes embeddings, and holds no conversation. Name a chat model; embeddings go by forward.", model.ID)
+	case ok && !onlyByDefault(id, model):
+		l.used[model.Provider] = true
+		return model
+	case hasHome:
+		mend := "Add it under providers."
+		if variables := keyVariables[home]; variables != nil && !l.root.key("providers").given() {
+			mend = "Set " + variables[0] + ", or add it under providers."
+		}
+		l.fail(at, "provider_not_configured", "%s needs a provider of type %s, and none is configured. %s", id, home, mend)
+	default:
+		l.fail(at, "provider_not_configured", "does not start with a configured provider. Write PROVIDER/MODEL, with a name from providers.")
+	}
+	return nil
+}
+
+// onlyByDefault reports whether an id such as antropic/claude reached a provider
+// only because there is no other. A compatible server does have such names.
+func onlyByDefault(id string, model *catalog.Model) bool {
+	return !model.Known && model.Name == id && strings.Contains(id, "/") && model.Host != translate.HostCompatible
+}
+
+func (l *loader) params(at place, f *fileOperation) (params translate.Params) {
+	set := func(key string, value span.Raw) {
+		param, _ := translate.ParamNamed(key)
+		var problem string
+		if params[param], problem = param.Check(value); problem != "" {
+			l.fail(at.key(key), invalidValue, "%s.", problem)
+		}
+		if at.key(key).under(l.unread) {
+			params[param] = ""
+		}
+	}
+	if f.MaxOutputTokens != nil {
+		set("max_output_tokens", span.Int(*f.MaxOutputTokens))
+	}
+	if f.Temperature != nil {
+		set("temperature", span.Float(*f.Temperature))
+	}
+	if f.TopP != nil {
+		set("top_p", span.Float(*f.TopP))
+	}
+	if len(f.Stop) > 0 {
+		set("stop", new(span.Writer).Strings("", f.Stop).Value())
+	}
+	if f.ReasoningEffort != "" {
+		set("reasoning_effort", span.Quote(f.ReasoningEffort).Raw())
+	}
+	if f.ParallelToolCalls != nil {
+		set("parallel_tool_calls", span.Raw(strconv.FormatBool(*f.ParallelToolCalls)))
+	}
+	return params
+}
+
+func (l *loader) overrides(parameters place, f *fileOverrides) policy.Overrides {
+	o := policy.Overrides{Tools: f.Tools, Functions: f.Functions, ResponseFormat: f.ResponseFormat}
+	if f.Parameters.all {
+		o.Params = translate.AllParams
+	}
+	for i, name := range f.Parameters.names {
+		at := parameters.element(i)
+		name = strings.TrimSpace(name)
+		if param, known := translate.ParamNamed(strings.ToLower(name)); known {
+			o.Params = o.Params.With(param)
+			continue
+		}
+		if !passesAsUnknown(name) {
+			l.fail(at, invalidValue, "%s is not a parameter that a request may pass on. Remove it; tools, functions and response_format have their own switches.", shown(name))
+			continue
+		}
+		// Short names differ by a letter on purpose: top_k is not top_p.
+		if near := misspelled(name, paramNames(), min(len(name)/6, 2)); near != "" {
+			l.warn(at, "parameter_unknown", "%s is not a known parameter, so it passes only to a provider that speaks the caller's format. Did you mean %s?", shown(name), near)
+		}
+		o.Extra = append(o.Extra, name)
+	}
+	return o
+}
+
+// passesAsUnknown asks the reader of requests whether it takes a key for one that it does not know.
+func passesAsUnknown(name string) bool {
+	if !translate.ValidName(name) {
+		return false
+	}
+	var r spelling.Reader
+	var req translate.Request
+	r.Start(&req, []byte("0"), 1)
+	r.Key(name)
+	return len(req.Keys) == 1 && req.Keys[0].Use == translate.KeyUnknown
+}
+
+func paramNames() []string {
+	names := []string{"max_completion_tokens", "max_output_tokens"}
+	for param := range translate.ParamCount {
+		names = append(names, param.String())
+	}
+	return names
+}
+
+// checkOperation reports the policy's findings at their lines.
+func (l *loader) checkOperation(at place, op *policy.Operation, sets []toolSet) {
+	partial := slices.ContainsFunc(sets, func(set toolSet) bool { return set.partial })
+	for _, f := range policy.Check(op) {
+		switch place := placeOf(at, f.Path, sets); {
+		case f.Warning:
+			l.warn(place, f.Code, "%s", f.Message)
+		case partial && f.Code == translate.ToolNotAllowed:
+			// The tool_choice may name the tool that could not be read.
+		default:
+			l.fail(place, f.Code, "%s", f.Message)
+		}
+	}
+}
+
+// placeOf follows the Path of a [policy.Finding], which picks a tool by its type.
+func placeOf(operation place, path string, sets []toolSet) place {
+	owner, tool, ok := strings.Cut(path, "tools[")
+	if !ok {
+		return operation.follow(path)
+	}
+	set := sets[0]
+	if i, err := strconv.Atoi(strings.TrimSuffix(strings.TrimPrefix(owner, "fallbacks["), "].")); err == nil {
+		set = sets[i+1]
+	}
+	kind, setting, _ := strings.Cut(tool, "]")
+	if at, ok := set.places[translate.ToolKind(kind)]; ok {
+		return at.follow(setting)
+	}
+	return operation.follow(path)
+}

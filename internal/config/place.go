@@ -1,0 +1,99 @@
+package config
+
+import (
+	"iter"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+)
+
+// A place is a path in the file. Where the file has nothing there, its line is
+// that of the nearest thing around it.
+type place struct {
+	parent *place
+	path   string
+	line   int
+	node   *node
+}
+
+func (p place) given() bool { return p.node != nil }
+
+func (p place) is(kind yaml.Kind) bool { return p.node != nil && p.node.kind == kind }
+
+// text returns the scalar at p, or "".
+func (p place) text() string {
+	if p.node == nil {
+		return ""
+	}
+	return p.node.text
+}
+
+func (p place) key(name string) place {
+	below := place{parent: &p, path: strings.TrimPrefix(p.path+"."+name, "."), line: p.line}
+	if p.is(yaml.MappingNode) {
+		if i, ok := p.node.index[name]; ok {
+			below.line, below.node = p.node.children[i].line, p.node.children[i].node
+		}
+	}
+	return below
+}
+
+// element is the place of a list's element. A lone value stands for a list of one.
+func (p place) element(i int) place {
+	if !p.is(yaml.SequenceNode) {
+		return p
+	}
+	below := place{parent: &p, path: p.path + "[" + strconv.Itoa(i) + "]", line: p.line}
+	if i >= 0 && i < len(p.node.children) {
+		below.line, below.node = p.node.children[i].line, p.node.children[i].node
+	}
+	return below
+}
+
+func (p place) members() iter.Seq2[string, place] {
+	return func(yield func(string, place) bool) {
+		for i := 0; p.is(yaml.MappingNode) && i < len(p.node.children); i++ {
+			if name := p.node.children[i].name; !yield(name, p.key(name)) {
+				return
+			}
+		}
+	}
+}
+
+func (p place) elements() iter.Seq2[int, place] {
+	count := 0
+	if p.is(yaml.SequenceNode) {
+		count = len(p.node.children)
+	} else if p.given() {
+		count = 1
+	}
+	return func(yield func(int, place) bool) {
+		for i := range count {
+			if !yield(i, p.element(i)) {
+				return
+			}
+		}
+	}
+}
+
+// follow goes down a path such as fallbacks[1].model. It stops at a position that is not a number.
+func (p place) follow(path string) place {
+	for step := range strings.FieldsFuncSeq(path, func(c rune) bool { return c == '.' || c == '[' }) {
+		position, isPosition := strings.CutSuffix(step, "]")
+		switch i, err := strconv.Atoi(position); {
+		case !isPosition:
+			p = p.key(step)
+		case err == nil:
+			p = p.element(i)
+		default:
+			return p
+		}
+	}
+	return p
+}
+
+// nameless is the place of p's line under its parent's path, for a key that may be a secret.
+func (p place) nameless() place {
+	return place{path: p.parent.path, line: p.line}
+}

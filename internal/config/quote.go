@@ -1,0 +1,142 @@
+package config
+
+import (
+	"fmt"
+	"strings"
+	"sync"
+
+	"toolgate/catalog"
+	"toolgate/internal/tools"
+	"toolgate/policy"
+	"toolgate/translate"
+)
+
+// Quote prices one attempt, with all rounds of the tools that the proxy runs. It does not allocate.
+func (c *Config) Quote(plan *policy.Plan) catalog.Quote {
+	return c.quote(plan, (*catalog.Model).Quote)
+}
+
+// shownCalls lends the room for a call as the model sees it, with the proxy's tools as functions.
+var shownCalls = sync.Pool{New: func() any { return new(translate.Call) }}
+
+// shownFunctions stand in for the proxy's tools. Their names are as long as any can be.
+var shownFunctions = sync.OnceValue(func() map[translate.ToolKind]*translate.Function {
+	functions := map[translate.ToolKind]*translate.Function{}
+	for _, kind := range translate.ToolKinds {
+		functions[kind] = tools.Function(kind, strings.Repeat("_", 64))
+	}
+	return functions
+})
+
+func (c *Config) quote(plan *policy.Plan, price func(*catalog.Model, *translate.Call) catalog.Quote) catalog.Quote {
+	if len(plan.Proxied) == 0 {
+		return price(plan.Model, &plan.Call)
+	}
+	call := shownCalls.Get().(*translate.Call)
+	functions := append(call.Functions, plan.Call.Functions...)
+	for i := range plan.Proxied {
+		if f := shownFunctions()[plan.Proxied[i].Kind]; f != nil {
+			functions = append(functions, f)
+		}
+	}
+	*call = plan.Call
+	call.Functions = functions
+	quote := price(plan.Model, call).WithLoop(c.ToolLoop(plan))
+
+	clear(functions)
+	*call = translate.Call{Functions: functions[:0]}
+	shownCalls.Put(call)
+	return quote
+}
+
+// ToolLoop returns the bounds that [Config.Quote] assumes of a plan's Proxied
+// tools. The ceiling holds as long as the loop keeps within them.
+func (c *Config) ToolLoop(plan *policy.Plan) catalog.ToolLoop {
+	var loop catalog.ToolLoop
+	uses := 0
+	for i := range plan.Proxied {
+		tool := &plan.Proxied[i].Builtin
+		fee := min(c.Tools.Fee(tool.Kind)+plan.Model.ImageTools[tool.Kind], dearestFee)
+		limit := min(tool.MaxUses, mostUses)
+		uses += limit
+		loop.Fees += fee * translate.USD(limit)
+		loop.LikelyFees += fee
+		loop.Headroom = max(loop.Headroom, c.Tools.MostTokens(tool))
+	}
+	if c.Tools.Headroom != tools.AutoHeadroom {
+		loop.Headroom = int(c.Tools.Headroom)
+	}
+	// The last round has no tools, so that there is an answer.
+	loop.Rounds = min(c.Tools.MaxIterations, uses) + 1
+	return loop
+}
+
+// These keep the sum of the fees from overflowing. Whatever reaches one is too dear to have a ceiling.
+const (
+	dearestFee = 1_000_000 * translate.Dollar
+	mostUses   = 1000
+)
+
+func (l *loader) summarize() {
+	l.Summaries = make([]Summary, len(l.Operations))
+	byName := map[string]*Summary{}
+	for i, op := range l.Operations {
+		s := &l.Summaries[i]
+		*s, byName[op.Name] = Summary{Operation: op, Bounded: true}, s
+		for j := range op.Targets {
+			target := l.summarizeTarget(op, j)
+			s.Targets = append(s.Targets, target)
+			s.Ceiling += target.Ceiling * translate.USD(1+op.Retries)
+			s.Bounded = s.Bounded && target.Bounded
+		}
+		if !s.Bounded {
+			s.Ceiling = 0
+		}
+	}
+	l.admit(byName)
+}
+
+func (l *loader) summarizeTarget(op *policy.Operation, i int) TargetSummary {
+	target := &op.Targets[i]
+	if target.Model == nil {
+		return TargetSummary{Tools: describeTools(target.Builtins, target.Functions), Why: "It depends on the model that the request names."}
+	}
+	plan := policy.Bare(op, target)
+	quote := l.quote(plan, (*catalog.Model).QuoteAnyInput)
+	if !quote.Bounded && target.Model.Prices != nil && len(plan.Call.Builtins) > 0 {
+		at := l.operationAt(op).key("tools")
+		if i > 0 {
+			at = l.operationAt(op).key("fallbacks").element(i - 1)
+		}
+		l.warn(at, "ai_model_tool_without_ceiling",
+			"The ceiling is not guaranteed on %s, and a strict budget refuses the call. %s Give the tool run: proxy, or use another model.", target.Model.ID, quote.Why)
+	}
+	builtins := plan.Call.Builtins
+	for _, tool := range plan.Proxied {
+		builtins = append(builtins, tool.Builtin)
+	}
+	return TargetSummary{Model: target.Model.ID, Tools: describeTools(builtins, target.Functions), Ceiling: quote.Ceiling, Bounded: quote.Bounded, Why: quote.Why}
+}
+
+func describeTools(builtins []translate.Builtin, functions []*translate.Function) (described []string) {
+	for _, tool := range builtins {
+		var notes []string
+		if tool.MaxUses > 0 {
+			notes = append(notes, fmt.Sprintf("max_uses %d", tool.MaxUses))
+		}
+		if len(tool.Allowed) > 0 {
+			notes = append(notes, "only "+strings.Join(tool.Allowed, " "))
+		}
+		if len(tool.Blocked) > 0 {
+			notes = append(notes, "not "+strings.Join(tool.Blocked, " "))
+		}
+		if tool.Run != translate.RunAuto {
+			notes = append(notes, "run by the "+string(tool.Run))
+		}
+		described = append(described, strings.TrimSuffix(fmt.Sprintf("%s (%s)", tool.Kind, strings.Join(notes, ", ")), " ()"))
+	}
+	for _, f := range functions {
+		described = append(described, f.Name+" (function)")
+	}
+	return described
+}

@@ -1,0 +1,168 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+)
+
+// Codes that several checks share.
+const (
+	syntaxError  = "syntax_error"
+	invalidValue = "invalid_value"
+	missingValue = "missing_value"
+	conflict     = "conflicting_values"
+	unknownName  = "unknown_name"
+)
+
+// String gives f as one line for people.
+func (f Finding) String() string {
+	if f.Line == 0 {
+		return fmt.Sprintf("%s (%s)", f.Message, f.Code)
+	}
+	return fmt.Sprintf("line %d: %s (%s)", f.Line, f.Message, f.Code)
+}
+
+// Err returns the errors as one, a line each, or nil if there are none.
+func (fs Findings) Err() error {
+	var all []error
+	for _, f := range fs.Errors {
+		all = append(all, errors.New(f.String()))
+	}
+	return errors.Join(all...)
+}
+
+// A report collects findings, and keeps one mistake from being reported as several.
+type report struct {
+	found Findings
+	// unread has the paths whose value could not be read, and so is not checked further.
+	unread map[string]bool
+	// unset are the values with an unset variable, and excused the paths under which that is no error.
+	unset   []place
+	excused map[string]bool
+}
+
+func newReport() report {
+	return report{
+		found:  Findings{Errors: []Finding{}, Warnings: []Finding{}},
+		unread: map[string]bool{}, excused: map[string]bool{},
+	}
+}
+
+func finding(at place, code, format string, args []any) Finding {
+	message := fmt.Sprintf(format, args...)
+	if at.path != "" {
+		message = at.path + ": " + message
+	}
+	return Finding{Code: code, Message: message, Line: at.line}
+}
+
+func (r *report) fail(at place, code, format string, args ...any) {
+	if !at.under(r.unread) {
+		r.found.Errors = append(r.found.Errors, finding(at, code, format, args))
+	}
+}
+
+func (r *report) warn(at place, code, format string, args ...any) {
+	r.found.Warnings = append(r.found.Warnings, finding(at, code, format, args))
+}
+
+// reject reports a value that cannot be read.
+func (r *report) reject(at place, format string, args ...any) {
+	r.fail(at, invalidValue, format, args...)
+	r.unread[at.path] = true
+}
+
+// resolved reports whether the variables of the value at a place are set.
+// If not, that is an error unless the place is excused by the end.
+func (r *report) resolved(at place) bool {
+	if at.node == nil || at.node.unset == nil {
+		return true
+	}
+	r.unset = append(r.unset, at)
+	r.unread[at.path] = true
+	return false
+}
+
+// excuse marks values, and all below them, as not needed.
+func (r *report) excuse(places ...place) {
+	for _, at := range places {
+		r.excused[at.path] = true
+	}
+}
+
+// under reports whether p, or a place around it, is among paths.
+func (p place) under(paths map[string]bool) bool {
+	return paths[p.path] || p.parent != nil && p.parent.under(paths)
+}
+
+func (r *report) findings() Findings {
+	for _, at := range r.unset {
+		if !at.under(r.excused) {
+			r.found.Errors = append(r.found.Errors, finding(at, "unset_variable",
+				"needs the environment variable %s, which is unset or empty. Set it, or write the value in the file.",
+				[]any{strings.Join(at.node.unset, " and ")}))
+		}
+	}
+	for _, list := range [][]Finding{r.found.Errors, r.found.Warnings} {
+		slices.SortStableFunc(list, func(a, b Finding) int { return cmp.Compare(a.Line, b.Line) })
+	}
+	return r.found
+}
+
+// unknownKey reports the key name, which lies at a place.
+func (r *report) unknownKey(at place, name string, known []string) {
+	mend := "The keys here are " + strings.Join(known, ", ") + "."
+	if strings.ContainsAny(name, ":=") {
+		mend = "Write a colon and a space between a key and its value."
+	} else if near := nearest(name, known); near != "" {
+		mend = "Did you mean " + near + "?"
+	}
+	r.fail(at.nameless(), "unknown_key", "%s is not a known key. %s", shown(name), mend)
+}
+
+// shown quotes a name, leaving out what could be a secret typed in the wrong place.
+func shown(name string) string {
+	const longest = 32
+	if i := strings.IndexAny(name, ":= "); i >= 0 && i <= longest {
+		return fmt.Sprintf("%q", name[:i]+"…")
+	}
+	if len(name) > longest || strings.HasPrefix(name, "sk-") {
+		return fmt.Sprintf("%q", strings.ToValidUTF8(name[:3], "")+"…")
+	}
+	return fmt.Sprintf("%q", name)
+}
+
+// nearest returns the known name that was probably meant, or "".
+func nearest(name string, known []string) string {
+	const longest = 64
+	if len(name) > longest {
+		return ""
+	}
+	if near := misspelled(name, known, max(2, len(name)/3)); near != "" {
+		return near
+	}
+	// A part of the name may be missing, as in max_tokens for max_output_tokens.
+	words := strings.Split(strings.ToLower(name), "_")
+	for _, candidate := range known {
+		parts := strings.Split(candidate, "_")
+		if !slices.ContainsFunc(words, func(word string) bool { return !slices.Contains(parts, word) }) {
+			return candidate
+		}
+	}
+	return ""
+}
+
+// misspelled returns the known name nearest to name, if at most that many edits part them.
+func misspelled(name string, known []string, edits int) (best string) {
+	for _, candidate := range known {
+		if d := levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(candidate)); d <= edits {
+			best, edits = candidate, d-1
+		}
+	}
+	return best
+}
