@@ -62,7 +62,9 @@ func (p *planner) runner(tool *translate.Builtin, hasFunctions bool) translate.R
 	return translate.RunProxy
 }
 
-func (p *planner) proxyRuns(kind translate.ToolKind) bool { return slices.Contains(p.op.ProxyTools, kind) }
+func (p *planner) proxyRuns(kind translate.ToolKind) bool {
+	return slices.Contains(p.op.ProxyTools, kind)
+}
 
 func (p *planner) fitNative(tool translate.Builtin, hasFunctions bool) {
 	mend := "Remove it."

@@ -175,8 +175,11 @@ func (ps *Params) Choices() int { return max(1, ps.Int(N)) }
 
 // WantsAudio reports whether the answer is to be spoken.
 func (ps *Params) WantsAudio() bool {
+	if ps[Modalities] == "" {
+		return false // before modalities is allocated
+	}
 	var modalities []string
-	return ps[Modalities] != "" && ps[Modalities].Decode(&modalities) == nil && slices.Contains(modalities, "audio")
+	return ps[Modalities].Decode(&modalities) == nil && slices.Contains(modalities, "audio")
 }
 
 // ParamSet is a set of parameters.
