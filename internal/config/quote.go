@@ -56,10 +56,9 @@ func (c *Config) ToolLoop(plan *policy.Plan) catalog.ToolLoop {
 	uses := 0
 	for i := range plan.Proxied {
 		tool := &plan.Proxied[i].Builtin
-		fee := min(c.Tools.Fee(tool.Kind)+plan.Model.ImageTools[tool.Kind], dearestFee)
-		limit := min(tool.MaxUses, mostUses)
-		uses += limit
-		loop.Fees += fee * translate.USD(limit)
+		fee := min(c.Tools.Fee(tool.Kind)+plan.Model.ImageTools[tool.Kind], tooDear)
+		uses += tool.MaxUses
+		loop.Fees += fee * min(translate.USD(tool.MaxUses), tooDear/max(fee, 1)+1)
 		loop.LikelyFees += fee
 		loop.Headroom = max(loop.Headroom, c.Tools.MostTokens(tool))
 	}
@@ -71,11 +70,8 @@ func (c *Config) ToolLoop(plan *policy.Plan) catalog.ToolLoop {
 	return loop
 }
 
-// These keep the sum of the fees from overflowing. Whatever reaches one is too dear to have a ceiling.
-const (
-	dearestFee = 1_000_000 * translate.Dollar
-	mostUses   = 1000
-)
+// tooDear is more than any ceiling can be, so fees may stop there and not overflow.
+const tooDear = 2_000_000 * translate.Dollar
 
 func (l *loader) summarize() {
 	l.Summaries = make([]Summary, len(l.Operations))

@@ -50,6 +50,9 @@ func (l *loader) loadListeners() {
 	if on, err := parseBool(admin); on || err != nil {
 		l.AdminListen = l.listener(adminAt, cmp.Or(admin, adminHost+":"+adminPort))
 	}
+	if l.opts.Offline || l.AdminListen == "" {
+		l.excuse(l.root.key("admin_key"))
+	}
 	if overlap(l.Listen, l.AdminListen) || overlap(l.AdminListen, l.Listen) {
 		l.fail(adminAt, conflict, "is the same as listen, %s. Give it another port, or set it to off.", l.Listen)
 	}
@@ -124,7 +127,7 @@ func (l *loader) loadTLS() {
 	at := l.root.key("tls")
 	l.TLS = TLS{CertFile: l.watch(l.file.TLS.CertFile), KeyFile: l.watch(l.file.TLS.KeyFile)}
 	if l.opts.Offline {
-		l.excuse(at, l.root.key("admin_key"))
+		l.excuse(at)
 		return
 	}
 	if l.TLS == (TLS{}) {

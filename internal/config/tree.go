@@ -48,6 +48,9 @@ func (l *loader) parse(data []byte) *node {
 		for _, content := range document.Content {
 			switch n := builder.build(content); {
 			case n == nil:
+			case n.kind != yaml.MappingNode:
+				l.fail(place{line: content.Line}, syntaxError, "The file must be a mapping of keys such as providers and operations. Write each as key: value.")
+				return nil
 			case n.size > maxFileSize:
 				l.fail(place{line: content.Line}, syntaxError, "The file is too large once its aliases are written out. Use fewer.")
 				return nil

@@ -1,0 +1,70 @@
+package config
+
+import (
+	"strings"
+	"testing"
+
+	"toolgate/catalog"
+	"toolgate/policy"
+	"toolgate/translate"
+)
+
+// A token costs a millionth of a dollar in, and ten times that out.
+const priced = `
+providers: {local: {type: openai_compatible, base_url: "http://localhost:1"}}
+models:
+  local/m: {context_window: 100000, prices: {input: 1, output: 10}}
+  local/free: {context_window: 100000, prices: {input: 0, output: 0}}
+builtin_tools: {tool_headroom_per_iteration: 2000, web_search: {price_usd: 0.01}}
+operations:
+  plain: {model: local/m, max_output_tokens: 1000, fallbacks: [local/m], retries: 1}
+  loop: {model: local/m, max_output_tokens: 1000, tools: [{type: web_search, run: proxy, max_uses: 2}, {name: f}]}
+  free: {model: local/free}
+  unknown: {model: local/other}
+budgets: {all: {limit_usd: 1, period: day, strict: true}}
+`
+
+func TestSummaries(t *testing.T) {
+	const cent = translate.Dollar / 100
+	s := mustParse(t, priced, Options{}).Summaries
+	equal(t, "one attempt", s[0].Targets[0].Ceiling, 11*cent)
+	equal(t, "two targets, each tried twice", s[0].Ceiling, 44*cent)
+	equal(t, "three rounds and two searches", s[1].Ceiling, 35*cent)
+	equal(t, "tools", s[1].Targets[0].Tools, []string{"web_search (max_uses 2, run by the proxy)", "f (function)"})
+	equal(t, "bounded", []bool{s[2].Bounded, s[3].Bounded}, []bool{true, false})
+	for i, calls := range []int{9, 2, AnyNumber, 0} {
+		equal(t, s[i].Operation.Name, s[i].Admissions, []Admission{{"all", calls}})
+	}
+}
+
+func TestQuoteOfALoop(t *testing.T) {
+	c := mustParse(t, priced, Options{})
+	op := c.Routes.Named("loop")
+	plan := policy.Bare(op, &op.Targets[0])
+	equal(t, "loop", c.ToolLoop(plan), catalog.ToolLoop{Rounds: 3, Headroom: 2000, Fees: translate.Dollar / 50, LikelyFees: translate.Dollar / 100})
+
+	quote := c.Quote(plan)
+	if without := plan.Model.Quote(&plan.Call); quote.Input <= without.Input {
+		t.Errorf("the input is %d tokens with the search's description and %d without", quote.Input, without.Input)
+	}
+	// Each round reads the output and the headroom of those before it.
+	input, output := 3*quote.Input+(1+2)*3000, 3*1000
+	equal(t, "ceiling", quote.Ceiling, translate.USD(input+10*output)*1000+translate.Dollar/50)
+	equal(t, "the plan's functions", len(plan.Call.Functions), 1)
+}
+
+func TestHugeFeesLeaveNoCeiling(t *testing.T) {
+	c := mustParse(t, strings.Replace(priced, "price_usd: 0.01", "price_usd: 9000000000", 1), Options{})
+	op := c.Routes.Named("loop")
+	plan := policy.Bare(op, &op.Targets[0])
+	plan.Proxied[0].MaxUses = 1 << 30
+	equal(t, "bounded", c.Quote(plan).Bounded, false)
+}
+
+func TestQuoteDoesNotAllocate(t *testing.T) {
+	c := mustParse(t, priced, Options{})
+	for _, op := range c.Operations {
+		plan := policy.Bare(op, &op.Targets[0])
+		equal(t, "allocations of "+op.Name, testing.AllocsPerRun(1000, func() { c.Quote(plan) }), 0.0)
+	}
+}
