@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/net/idna"
 
@@ -30,7 +31,7 @@ func CanonicalSite(site string) (string, error) {
 	if strings.ContainsAny(name, "/:@?#") {
 		return "", errNotBareSite
 	}
-	if len(name) > longestSite {
+	if len(name) > longestSite || !utf8.ValidString(name) {
 		return "", errNotSite
 	}
 	name, err := siteNames.ToASCII(strings.TrimSuffix(name, "."))

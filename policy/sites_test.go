@@ -15,7 +15,7 @@ var canonicalSites = map[string]string{
 	"bücher.de": "xn--bcher-kva.de", "straße.de": "xn--strae-oqa.de", "a_b.example": "a_b.example", "r3---sn.example": "r3---sn.example",
 	"": "", ".": "", "*": "", "*.": "", "a.*.com": "", "*a.com": "", "*.*.com": "", ".a.com": "", "a..com": "", "a.com..": "",
 	"a b.com": "", "a,b.com": "", "a.com／x": "", "user@a.com": "", "https://a.com": "", "a.com:80": "", "a.com/": "", "a%2ecom": "",
-	strings.Repeat("a", 64) + ".com": "",
+	strings.Repeat("a", 64) + ".com": "", "0\x8f": "",
 }
 
 func TestCanonicalSite(t *testing.T) {

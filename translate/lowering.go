@@ -15,6 +15,9 @@ type Lowering struct {
 
 	byWire   map[fullName]*Function
 	byCaller map[fullName]fullName
+	// described is the last namespace flattened. Only its first function bears its
+	// description, or the call would grow as the product of the two.
+	described *Namespace
 }
 
 type fullName struct{ namespace, name string }
@@ -33,8 +36,8 @@ func (l *Lowering) Add(f *Function, free func(name string) bool) *Function {
 	lowered := *f
 	if f.Namespace != nil && !l.KeepNamespaces {
 		lowered.Name, lowered.Namespace = flatten(nameOf(f)), nil
-		if f.Namespace.Description != "" {
-			lowered.Description = paragraphs(f.Namespace.Description, f.Description)
+		if l.described != f.Namespace {
+			lowered.Description, l.described = paragraphs(f.Namespace.Description, f.Description), f.Namespace
 		}
 	}
 	if f.Custom && !l.KeepCustom {

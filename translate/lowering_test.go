@@ -42,12 +42,13 @@ func TestLoweringIsUndone(t *testing.T) {
 
 func TestLoweringKeepsWhatTheModelMustKnow(t *testing.T) {
 	var l translate.Lowering
-	f := l.Add(&translate.Function{
-		Name: "sql", Custom: true, Grammar: &translate.Grammar{Syntax: "regex", Definition: "S.*"},
-		Namespace: &translate.Namespace{Name: "db", Description: "Orders"},
-	}, func(string) bool { return true })
+	db, free := &translate.Namespace{Name: "db", Description: "Orders"}, func(string) bool { return true }
+	f := l.Add(&translate.Function{Name: "sql", Namespace: db, Custom: true, Grammar: &translate.Grammar{Syntax: "regex", Definition: "S.*"}}, free)
 	if want := span.Text(`Orders\n\nThe input must match this regex grammar:\nS.*`); f.Description != want || f.Parameters == nil {
 		t.Errorf("got %+v", f)
+	}
+	if next := l.Add(&translate.Function{Name: "count", Namespace: db, Description: "Counts"}, free); next.Description != "Counts" {
+		t.Errorf("the namespace is described again: %s", next.Description)
 	}
 }
 

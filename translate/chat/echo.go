@@ -43,6 +43,27 @@ func (m messageReader) echoedState(key string) {
 	}
 }
 
+// thinking reads the text of a part of that type. Mistral's is a list of text parts.
+func (m messageReader) thinking() span.Text {
+	if m.Kind() == span.String {
+		return m.Text()
+	}
+	var text strings.Builder
+	for range m.Elements() {
+		for key := range m.Members() {
+			switch key {
+			case "type":
+				m.Raw()
+			case "text":
+				text.WriteString(string(m.Text()))
+			default:
+				m.Uncarry()
+			}
+		}
+	}
+	return span.Text(text.String())
+}
+
 func (m messageReader) addState(format translate.Format, item translate.Item) {
 	if m.issuedBy(format) {
 		m.add(item)

@@ -207,6 +207,8 @@ func (m messageReader) part() {
 			hold(key, translate.Text, m.Text(), nil)
 		case "refusal":
 			hold(key, translate.Refusal, m.Text(), nil)
+		case "thinking":
+			hold(key, translate.Reasoning, m.thinking(), nil)
 		case "image_url":
 			hold(key, translate.Image, "", m.image())
 		case "input_audio":
