@@ -79,6 +79,9 @@ func (l *loader) env(name string) string {
 
 func (l *loader) load(data []byte) (*Config, Findings) {
 	l.root = place{node: l.parse(data)}
+	if l.Path != "" && !l.root.given() && len(l.found.Errors) == 0 {
+		l.warn(place{path: l.Path}, EmptyFile, "is empty, so no policy or budget applies. Write the configuration, or remove the file.")
+	}
 	l.decode(l.root, reflect.ValueOf(&l.file).Elem())
 
 	l.loadKeys()

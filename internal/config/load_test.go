@@ -173,6 +173,12 @@ func TestFilesBesideTheConfiguration(t *testing.T) {
 	equal(t, "paths", []any{c.Path, c.Files, c.Store}, []any{path, []string{secret}, filepath.Join(dir, "a.db")})
 	equal(t, "key", []any{c.Providers[0].APIKey, c.Providers[0].ForwardCallerKey}, []any{"k", false})
 
+	if err := os.Truncate(path, 0); err != nil {
+		t.Fatal(err)
+	}
+	_, findings = Load(path, Options{})
+	equal(t, "an empty file", findings.Warnings[0].Code, EmptyFile)
+
 	_, findings = Load(filepath.Join(dir, "gone.yaml"), Options{})
 	equal(t, "a named file that is missing", findings.Errors[0].Code, "file_unreadable")
 }
@@ -261,6 +267,10 @@ func TestSyntaxErrorsNameTheCause(t *testing.T) {
 		{"store: a\nadmin_key: \"SECRET\n\n", "quotes", 2},
 		{"store: a\nadmin_key: SECRET\xe9\n\n\n", "UTF-8", 2},
 		{"x-a: &a [*a]", "inside", 1},
+		{"```yaml\nstore: a\n```", "Markdown", 1},
+		{"store:\u00a0a\nlisten: 1", "no-break space", 2},
+		{"{\n // a note\n \"store\": \"a\"\n}", "comment", 2},
+		{"// a note\nstore: a", "comment", 2},
 		{"- SECRET", "mapping", 1},
 		{bomb, "aliases", 1},
 	} {

@@ -30,11 +30,15 @@ func (l *loader) loadOperations() {
 	l.Routes = policy.NewRoutes(l.Operations)
 	for _, op := range l.Operations {
 		for i, match := range op.Match {
-			if strings.Contains(match, "*") {
+			at := l.operationAt(op).key("match").element(i)
+			if match == "" || strings.Contains(match, ",") || strings.TrimSpace(match) != match {
+				l.fail(at, invalidValue, "must be one model's name or pattern. Write several as a list: [a, b].")
+			}
+			if strings.Contains(match, "*") || at.under(l.unread) {
 				continue
 			}
 			if other := l.Routes.ForModel(match); other != op {
-				l.warn(l.operationAt(op).key("match").element(i), "match_shadowed", "goes to the operation %s, never here. Remove it from one of the two.", other.Name)
+				l.warn(at, "match_shadowed", "goes to the operation %s, never here. Remove it from one of the two.", other.Name)
 			}
 		}
 	}

@@ -53,11 +53,9 @@ func (c *Config) quote(plan *policy.Plan, price func(*catalog.Model, *translate.
 // tools. The ceiling holds as long as the loop keeps within them.
 func (c *Config) ToolLoop(plan *policy.Plan) catalog.ToolLoop {
 	var loop catalog.ToolLoop
-	uses := 0
 	for i := range plan.Proxied {
 		tool := &plan.Proxied[i].Builtin
 		fee := min(c.Tools.Fee(tool.Kind)+plan.Model.ImageTools[tool.Kind], tooDear)
-		uses += tool.MaxUses
 		loop.Fees += fee * min(translate.USD(tool.MaxUses), tooDear/max(fee, 1)+1)
 		loop.LikelyFees += fee
 		loop.Headroom = max(loop.Headroom, c.Tools.MostTokens(tool))
@@ -65,8 +63,13 @@ func (c *Config) ToolLoop(plan *policy.Plan) catalog.ToolLoop {
 	if c.Tools.Headroom != tools.AutoHeadroom {
 		loop.Headroom = int(c.Tools.Headroom)
 	}
-	// The last round has no tools, so that there is an answer.
-	loop.Rounds = min(c.Tools.MaxIterations, uses) + 1
+	// A lone tool is on offer for one round past its last use. Of several, the
+	// model may go on calling a spent one for as long as another has uses left.
+	withTools := c.Tools.MaxIterations
+	if len(plan.Proxied) == 1 {
+		withTools = min(withTools, plan.Proxied[0].MaxUses+1)
+	}
+	loop.Rounds = withTools + 1 // the last has no tools, so that there is an answer
 	return loop
 }
 

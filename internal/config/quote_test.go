@@ -29,7 +29,7 @@ func TestSummaries(t *testing.T) {
 	s := mustParse(t, priced, Options{}).Summaries
 	equal(t, "one attempt", s[0].Targets[0].Ceiling, 11*cent)
 	equal(t, "two targets, each tried twice", s[0].Ceiling, 44*cent)
-	equal(t, "three rounds and two searches", s[1].Ceiling, 35*cent)
+	equal(t, "four rounds and two searches", s[1].Ceiling, 46*cent)
 	equal(t, "tools", s[1].Targets[0].Tools, []string{"web_search (max_uses 2, run by the proxy)", "f (function)"})
 	equal(t, "bounded", []bool{s[2].Bounded, s[3].Bounded}, []bool{true, false})
 	for i, calls := range []int{9, 2, AnyNumber, 0} {
@@ -41,16 +41,19 @@ func TestQuoteOfALoop(t *testing.T) {
 	c := mustParse(t, priced, Options{})
 	op := c.Routes.Named("loop")
 	plan := policy.Bare(op, &op.Targets[0])
-	equal(t, "loop", c.ToolLoop(plan), catalog.ToolLoop{Rounds: 3, Headroom: 2000, Fees: translate.Dollar / 50, LikelyFees: translate.Dollar / 100})
+	equal(t, "loop", c.ToolLoop(plan), catalog.ToolLoop{Rounds: 4, Headroom: 2000, Fees: translate.Dollar / 50, LikelyFees: translate.Dollar / 100})
 
 	quote := c.Quote(plan)
 	if without := plan.Model.Quote(&plan.Call); quote.Input <= without.Input {
 		t.Errorf("the input is %d tokens with the search's description and %d without", quote.Input, without.Input)
 	}
 	// Each round reads the output and the headroom of those before it.
-	input, output := 3*quote.Input+(1+2)*3000, 3*1000
+	input, output := 4*quote.Input+(1+2+3)*3000, 4*1000
 	equal(t, "ceiling", quote.Ceiling, translate.USD(input+10*output)*1000+translate.Dollar/50)
 	equal(t, "the plan's functions", len(plan.Call.Functions), 1)
+
+	plan.Proxied = append(plan.Proxied, policy.Proxied{Builtin: translate.Builtin{Kind: translate.GetTime, MaxUses: 1}})
+	equal(t, "rounds with two tools", c.ToolLoop(plan).Rounds, 9)
 }
 
 func TestHugeFeesLeaveNoCeiling(t *testing.T) {

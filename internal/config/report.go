@@ -10,6 +10,10 @@ import (
 	"github.com/agnivade/levenshtein"
 )
 
+// EmptyFile is the code of the warning for a file with no settings. A file that
+// is being saved looks like that for a moment, so a reload should not take it.
+const EmptyFile = "file_empty"
+
 // Codes that several checks share.
 const (
 	syntaxError  = "syntax_error"
@@ -117,7 +121,9 @@ func (r *report) findings() Findings {
 // unknownKey reports the key name, which lies at a place.
 func (r *report) unknownKey(at place, name string, known []string) {
 	mend := "The keys here are " + strings.Join(known, ", ") + "."
-	if strings.ContainsAny(name, ":=") {
+	if strings.HasPrefix(name, "//") {
+		mend = "Start a comment with #."
+	} else if strings.ContainsAny(name, ":=") {
 		mend = "Write a colon and a space between a key and its value."
 	} else if near := nearest(name, known); near != "" {
 		mend = "Did you mean " + near + "?"

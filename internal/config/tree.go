@@ -64,6 +64,8 @@ func (l *loader) parse(data []byte) *node {
 	}
 }
 
+var slashComment = regexp.MustCompile(`(^|\s)//`)
+
 // failSyntax reports a parser's error without the text at fault, which may be a secret.
 func (l *loader) failSyntax(data []byte, err error) {
 	cause, at := "it cannot be parsed", place{}
@@ -78,9 +80,9 @@ func (l *loader) failSyntax(data []byte, err error) {
 			mend = "Save it as UTF-8 text, without control characters."
 		}
 	}
-	var text string
+	var text, withPrevious string // a parser often notices a fault one line late
 	if lines := strings.Split(string(data), "\n"); at.line >= 1 && at.line <= len(lines) {
-		text = lines[at.line-1]
+		text, withPrevious = lines[at.line-1], strings.Join(lines[max(at.line-2, 0):at.line], "\n")
 	}
 	switch {
 	case strings.Contains(cause, "anchor"), strings.Contains(cause, "alphabetic"):
@@ -89,6 +91,12 @@ func (l *loader) failSyntax(data []byte, err error) {
 		mend = "Write the character itself, or use single quotes, in which \\ is plain."
 	case strings.HasPrefix(strings.TrimLeft(text, " "), "\t"):
 		cause, mend = "the line is indented with a tab", "Indent with spaces."
+	case strings.HasPrefix(text, "```"):
+		cause, mend = "it has a Markdown fence", "Remove the lines that start with ```."
+	case strings.Contains(withPrevious, "\u00a0"):
+		cause, mend = "this line or the one before has a no-break space", "Type a plain space in its place."
+	case slashComment.MatchString(withPrevious):
+		cause, mend = "// does not start a comment", "Use #."
 	case strings.Contains(cause, "expected ','") && strings.Contains(text, "${"):
 		mend = `Inside { } and [ ], put a variable in quotes: "${NAME}".`
 	}

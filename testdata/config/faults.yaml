@@ -95,6 +95,10 @@ operations:
   unbounded:
     model: gemini/gemini-3-flash-preview
     tools: [web_search]                     # ai_model_tool_without_ceiling: not guaranteed
+  commas:
+    model: openai/gpt-4o
+    input_overrides: {tools: true}
+    match: gpt-4o, gpt-5                    # invalid_value: as a list
   unlisted: {model: local/tiny}             # model_not_in_catalog: like
 budgets:
   small:                                    # budget_is_per_process: redis
