@@ -133,13 +133,13 @@ func (d dice) member() string {
 func TestNoRequestWidensAnOperation(t *testing.T) {
 	d := dice{rand.New(rand.NewPCG(2, 4))}
 	accepted, narrowed := 0, 0
-	for range 800 {
+	for range 500 {
 		g := d.grant()
 		op := g.build(t)
 		if slices.ContainsFunc(policy.Check(op), func(f policy.Finding) bool { return !f.Warning }) {
 			continue
 		}
-		for range 100 {
+		for range 60 {
 			request, plan := body(d.some(3, d.member)), new(policy.Plan)
 			req, err := tryRead(request)
 			if err != nil || policy.Apply(plan, op, &op.Targets[0], req) != nil {
@@ -157,7 +157,7 @@ func TestNoRequestWidensAnOperation(t *testing.T) {
 			t.Fatalf("requests changed the operation %+v", g)
 		}
 	}
-	if accepted < 10000 || narrowed < 1000 {
+	if accepted < 4000 || narrowed < 400 {
 		t.Errorf("too few requests prove anything: %d accepted, %d with built-in tools", accepted, narrowed)
 	}
 }

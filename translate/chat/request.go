@@ -5,7 +5,6 @@ package chat
 
 import (
 	"slices"
-	"strings"
 
 	"toolgate/translate"
 	"toolgate/translate/span"
@@ -221,7 +220,10 @@ func (m messageReader) part() {
 			m.Uncarry()
 		}
 	}
-	if holds == "" || kind != holds && !(holds == "text" && strings.HasSuffix(kind, "put_text")) {
+	if kind == "input_text" || kind == "output_text" {
+		kind = "text" // as the Responses API spells it
+	}
+	if holds == "" || kind != holds {
 		m.Fail("must have a type of text, image_url, input_audio, file or refusal, and the key of that name")
 	}
 	m.add(item)
