@@ -12,6 +12,8 @@ linters:
     - unconvert
     - usestdlibvars
   settings:
+    errcheck:
+      exclude-functions: [fmt.Fprintf, fmt.Fprintln, fmt.Fprint]
     nolintlint:
       require-explanation: true
       require-specific: true
@@ -38,7 +40,7 @@ linters:
         formats:
           list-mode: lax
           files: ["**/translate/*/*.go", "!$test"]
-          allow: [toolgate/translate$, toolgate/translate/span, toolgate/translate/openai, toolgate/translate/spelling, toolgate/internal/sized, toolgate/catalog]
+          allow: [toolgate/translate$, toolgate/translate/span, toolgate/translate/openai, toolgate/translate/spelling, toolgate/translate/chat, toolgate/internal/sized, toolgate/catalog]
           deny: *ours
         catalog-and-upstream:
           list-mode: lax

@@ -39,6 +39,9 @@ type Model struct {
 	Prices *Prices `json:"prices"` // nil if unknown
 
 	Functions bool `json:"functions"`
+	// CustomTools and Namespaces are set where those kinds of function need no lowering.
+	CustomTools bool `json:"custom_tools"`
+	Namespaces  bool `json:"namespaces"`
 	// Vision, PDF and Audio are kinds of input; Speech is audio output.
 	Vision bool `json:"vision"`
 	PDF    bool `json:"pdf"`

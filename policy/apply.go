@@ -140,9 +140,9 @@ func (p *planner) reads(key *translate.Key) bool {
 	case translate.KeyFormat:
 		return p.open() || allowed.ResponseFormat
 	case translate.KeyParam:
-		return p.open() || allowed.Params.Has(key.Param)
+		return (p.open() || allowed.Params.Has(key.Param)) && (!key.MayBeData || key.Fault == nil)
 	case translate.KeyUnknown:
-		return p.open() || slices.Contains(allowed.Extra, key.Name)
+		return p.open() && !key.MayBeData || slices.Contains(allowed.Extra, key.Name)
 	default:
 		return false
 	}
@@ -156,7 +156,9 @@ func (p *planner) merge() {
 	for i := range p.req.Keys {
 		switch key := &p.req.Keys[i]; {
 		case !p.reads(key):
-			p.passOver(key)
+			if !key.MayBeData {
+				p.passOver(key)
+			}
 		case key.Fault != nil:
 			p.fail(key.Fault)
 		case key.Use == translate.KeyParam:
@@ -228,12 +230,18 @@ func (p *planner) fit() {
 func (p *planner) nameIgnored() {
 	for i := range p.req.Keys {
 		key := &p.req.Keys[i]
-		if !p.reads(key) ||
-			key.Use == translate.KeyParam && p.dropped.Has(key.Param) ||
-			key.Use == translate.KeyUnknown && p.Call.Extra == nil {
+		if !p.reads(key) && !key.MayBeData ||
+			key.Use == translate.KeyParam && p.reads(key) && p.dropped.Has(key.Param) ||
+			key.Use == translate.KeyUnknown && p.reads(key) && p.Call.Extra == nil {
 			p.Notes.Ignore(key.Name)
 		} else {
 			p.ignoreAll(key.Uncarried)
+		}
+	}
+	for param := range translate.ParamCount {
+		// The operation's own parameter can be ruled out by what the request sets.
+		if p.dropped.Has(param) && param != translate.ParallelToolCalls && p.requestName(param) == "" {
+			p.Notes.Name(translate.WarnAdjusted, param.String())
 		}
 	}
 	p.ignoreAll(p.unread)

@@ -72,7 +72,7 @@ func TestParametersOfEachModel(t *testing.T) {
 		{"temperature at gpt-5", open.on(gpt5), `"temperature":0`, "!input_key_ignored[temperature]"},
 		{"a range", open, `"temperature":1.5`, "temperature=1 !parameter_adjusted[temperature]"},
 		{"temperature or top_p", open, `"top_p":0.5,"temperature":1`, "temperature=1 !input_key_ignored[top_p]"},
-		{"the request's of the two", open.setting(`"temperature":1`), `"top_p":0.5`, "top_p=0.5"},
+		{"the request's of the two", open.setting(`"temperature":1`), `"top_p":0.5`, "top_p=0.5 !parameter_adjusted[temperature]"},
 		{"sampling while reasoning", open, `"temperature":1,"reasoning_effort":"LOW"`, `reasoning_effort="low" !input_key_ignored[temperature]`},
 		{"effort without reasoning", open.on(gpt4o), `"reasoning_effort":"low"`, "!input_key_ignored[reasoning_effort]"},
 		{"the nearest effort", open.on(gpt5), `"reasoning_effort":"max"`, `reasoning_effort="high" !parameter_adjusted[reasoning_effort]`},

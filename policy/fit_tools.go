@@ -162,8 +162,8 @@ func (p *planner) fitFunctions() {
 	if p.hasFunctions() && !p.Model.Functions {
 		p.unsupported("tools", "does not take functions. Remove them and any tools that the proxy runs.")
 	}
-	p.Lowering.KeepCustom = p.Model.Responses != ""
-	p.Lowering.KeepNamespaces = p.Call.Format == translate.Responses
+	p.Lowering.KeepCustom = p.Model.CustomTools
+	p.Lowering.KeepNamespaces = p.Model.Namespaces && p.Call.Format == translate.Responses
 
 	original := p.Call.Functions
 	var kept map[string]bool

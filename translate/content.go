@@ -94,3 +94,13 @@ func (c *Choice) Annotations(streamed bool) []Citation {
 	}
 	return annotations
 }
+
+// WriteAnnotations writes citations under the key "annotations", as chat completions has them.
+func WriteAnnotations(w *span.Writer, annotations []Citation) {
+	w.List("annotations")
+	for _, a := range annotations {
+		w.Object("").String("type", "url_citation").Object("url_citation").
+			Int("start_index", a.Start).Int("end_index", a.End).String("url", a.URL).String("title", a.Title).End().End()
+	}
+	w.End()
+}

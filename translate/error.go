@@ -124,6 +124,24 @@ func Cancelled() *Error {
 	return Errorf(clientClosedRequest, CodeCancelled, "The call was cancelled.")
 }
 
+// TooLarge returns the error for a request's body past the limit.
+func TooLarge(limit int) *Error {
+	return Errorf(http.StatusRequestEntityTooLarge, "request_too_large", "The request body is larger than %d bytes, the limit in limits.body.", limit)
+}
+
+// SafeCode returns e's code for a log or a trace. A provider may put any text where its code belongs.
+func (e *Error) SafeCode() string {
+	if e.FromProvider && !ValidName(e.Code) {
+		return CodeProviderError
+	}
+	return e.Code
+}
+
+// Transient reports whether the same call might succeed later or elsewhere.
+func (e *Error) Transient() bool {
+	return e.Status == http.StatusRequestTimeout || e.Status == http.StatusTooManyRequests || e.Status >= http.StatusInternalServerError
+}
+
 // Type returns OpenAI's error type for e.
 func (e *Error) Type() string {
 	switch {
@@ -143,16 +161,20 @@ func (e *Error) Type() string {
 }
 
 // Write writes e under the key "error", as OpenAI's envelope has it.
-func (e *Error) Write(w *span.Writer) *span.Writer {
-	w.Object("error").String("message", e.Message).String("type", e.Type()).
+func (e *Error) Write(w *span.Writer) *span.Writer { return e.WriteAs(w, "error") }
+
+// WriteAs writes e under another key.
+func (e *Error) WriteAs(w *span.Writer, key string) *span.Writer {
+	w.Object(key).String("message", e.Message).String("type", e.Type()).
 		TextOrNull("param", span.Quote(e.Param)).TextOrNull("code", span.Quote(e.Code))
-	e.Details.write(w)
-	return w.End()
+	return e.Details.Write(w).End()
 }
 
-func (d *Details) write(w *span.Writer) {
+// Write writes d, if there is one, under the key "details".
+func (d *Details) Write(w *span.Writer) *span.Writer {
 	if d != nil {
 		encoded, _ := span.Encode(d) // plain fields cannot fail
 		w.Raw("details", span.Raw(encoded))
 	}
+	return w
 }

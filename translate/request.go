@@ -48,6 +48,9 @@ type Key struct {
 	Value span.Raw
 	// Fault is the error to give if the key is read.
 	Fault *Error
+	// MayBeData marks a key that may be the caller's own data. It is read where an
+	// operation admits it, and otherwise passed over without a word.
+	MayBeData bool
 	// Uncarried are the paths of fields inside it that have no neutral form.
 	Uncarried []string
 }

@@ -2,6 +2,7 @@ package translate
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 
 	"toolgate/translate/span"
@@ -62,11 +63,16 @@ func (a *Amount) UnmarshalJSON(data []byte) error {
 // ModelName returns the model that answered, in the provider's words if it gave any.
 func (r *Result) ModelName() string { return cmp.Or(r.Head.Model, r.Model) }
 
+// Grounded reports whether the answer rests on Google Search, whose terms forbid storing it.
+func (r *Result) Grounded() bool {
+	return r.Format == Gemini && slices.ContainsFunc(r.Tools, func(use Use) bool { return use.Kind == WebSearch && !use.Proxied })
+}
+
 // WriteFacts writes the keys that toolgate adds to every kind of answer, into an open object.
 func (r *Result) WriteFacts(w *span.Writer) {
 	c := r.Choice(0)
 	w.String("execution_id", r.ExecutionID).String("operation", r.Operation).String("provider", r.Provider).
-		String("finish_reason", string(c.Finish.Reason)).TextOrNull("native_finish_reason", span.Quote(c.Finish.Native))
+		TextOrNull("finish_reason", span.Text(c.Finish.Reason)).TextOrNull("native_finish_reason", span.Quote(c.Finish.Native))
 	if intermediate := c.Intermediate(nil); len(intermediate) > 0 {
 		w.Text("intermediate_text", intermediate...)
 	} else {

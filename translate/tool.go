@@ -1,6 +1,7 @@
 package translate
 
 import (
+	"strconv"
 	"strings"
 
 	"toolgate/translate/span"
@@ -61,6 +62,30 @@ const (
 	SettingContextSize      ToolSetting = "search_context_size"
 	SettingOffline          ToolSetting = "external_web_access"
 )
+
+// String describes b for people.
+func (b *Builtin) String() string {
+	var notes []string
+	if b.MaxUses > 0 {
+		notes = append(notes, "max_uses "+strconv.Itoa(b.MaxUses))
+	}
+	if b.MaxContentTokens > 0 {
+		notes = append(notes, "max_content_tokens "+strconv.Itoa(b.MaxContentTokens))
+	}
+	if len(b.Allowed) > 0 {
+		notes = append(notes, "only "+strings.Join(b.Allowed, " "))
+	}
+	if len(b.Blocked) > 0 {
+		notes = append(notes, "not "+strings.Join(b.Blocked, " "))
+	}
+	if b.Run == RunProvider || b.Run == RunProxy {
+		notes = append(notes, "run by the "+string(b.Run))
+	}
+	if notes == nil {
+		return string(b.Kind)
+	}
+	return string(b.Kind) + " (" + strings.Join(notes, ", ") + ")"
+}
 
 // Settings returns the settings that b is given.
 func (b *Builtin) Settings() []ToolSetting {

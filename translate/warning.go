@@ -18,6 +18,7 @@ const (
 	WarnNotInCatalog   = "model_not_in_catalog"
 	WarnCeilingPassed  = "ceiling_exceeded"
 	WarnTruncated      = "tool_result_truncated"
+	WarnCallsDropped   = "extra_calls_dropped"
 	WarnLoopEnded      = "tool_loop_ended"
 	WarnWouldIgnore    = "would_ignore"
 	WarnWouldRefuse    = "would_refuse"
@@ -102,8 +103,7 @@ func WriteWarnings(w *span.Writer, warnings []Warning) {
 	w.List("warnings")
 	for _, warning := range warnings {
 		w.Object("").String("code", warning.Code).OptStrings("keys", warning.Keys).String("message", warning.Message)
-		warning.Details.write(w)
-		w.End()
+		warning.Details.Write(w).End()
 	}
 	w.End()
 }

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"fmt"
 	"strings"
 	"sync"
 
@@ -119,20 +118,7 @@ func (l *loader) summarizeTarget(op *policy.Operation, i int) TargetSummary {
 
 func describeTools(builtins []translate.Builtin, functions []*translate.Function) (described []string) {
 	for _, tool := range builtins {
-		var notes []string
-		if tool.MaxUses > 0 {
-			notes = append(notes, fmt.Sprintf("max_uses %d", tool.MaxUses))
-		}
-		if len(tool.Allowed) > 0 {
-			notes = append(notes, "only "+strings.Join(tool.Allowed, " "))
-		}
-		if len(tool.Blocked) > 0 {
-			notes = append(notes, "not "+strings.Join(tool.Blocked, " "))
-		}
-		if tool.Run != translate.RunAuto {
-			notes = append(notes, "run by the "+string(tool.Run))
-		}
-		described = append(described, strings.TrimSuffix(fmt.Sprintf("%s (%s)", tool.Kind, strings.Join(notes, ", ")), " ()"))
+		described = append(described, tool.String())
 	}
 	for _, f := range functions {
 		described = append(described, f.Name+" (function)")

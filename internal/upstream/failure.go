@@ -22,15 +22,21 @@ func (c *Client) unreachable(problem string) *translate.Error {
 	return translate.Errorf(http.StatusBadGateway, CodeUnreachable, "Provider %q %s.", c.Name, problem)
 }
 
+// TimedOut returns the error of a call that ran out of time.
+func (c *Client) TimedOut() *translate.Error {
+	return translate.Errorf(http.StatusGatewayTimeout, CodeTimeout, "Provider %q did not answer in time.", c.Name)
+}
+
 // failure explains an error in reading the response.
 func (r *Response) failure(err error) *translate.Error {
 	switch name := r.client.Name; {
 	case r.ctx.Err() != nil:
 		return translate.Cancelled()
 	case errors.Is(err, errTooLarge):
-		return translate.Errorf(http.StatusBadGateway, CodeTooLarge, "Provider %q sent more than %d MiB in one answer or event.", name, mostBytes>>20)
+		return translate.Errorf(http.StatusBadGateway, CodeTooLarge, "Provider %q sent more than %d MiB in one answer or event, or %d MiB in one stream.",
+			name, mostBytes>>20, mostStreamBytes>>20)
 	case r.timedOut:
-		return translate.Errorf(http.StatusGatewayTimeout, CodeTimeout, "Provider %q did not answer in time.", name)
+		return r.client.TimedOut()
 	default:
 		return translate.Errorf(http.StatusBadGateway, CodeLost, "The connection to provider %q ended before its answer was complete.", name)
 	}

@@ -20,6 +20,8 @@ import (
 const (
 	// mostBytes bounds an unstreamed answer, and one event of a stream.
 	mostBytes = 64 << 20
+	// mostStreamBytes bounds a whole stream, since its answer is gathered.
+	mostStreamBytes = 256 << 20
 	// headBytes bounds a provider's headers, and is how much one read of the socket takes.
 	headBytes = 16 << 10
 	// keptBytes is the largest buffer that a pooled Response holds on to.
@@ -53,6 +55,7 @@ type exchange struct {
 	deadline time.Time
 	patience time.Duration // the longest wait for one read; 0 for no limit
 	timedOut bool
+	streamed int // bytes of events so far
 
 	body      io.Reader
 	streaming bool // lines reads from body

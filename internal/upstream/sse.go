@@ -19,6 +19,9 @@ func (r *Response) NextEvent() ([]byte, *translate.Error) {
 	}
 	var err error
 	r.data, err = readEvent(r.lines, r.data[:0])
+	if r.streamed += len(r.data); r.streamed > mostStreamBytes {
+		err = errTooLarge
+	}
 	r.complete = err == io.EOF
 	switch {
 	case err != nil && !r.complete:

@@ -180,7 +180,9 @@ func (d *decoder) finish() error {
 			d.endItem(nil)
 		}
 	case "schema_enforcement_failed":
-		return translate.ProviderError(d.host, http.StatusBadGateway, "", finish.Native, "The answer could not be held to its schema.")
+		err := translate.ProviderError(d.host, http.StatusBadGateway, "", finish.Native, "The answer could not be held to its schema.")
+		err.Billed = true
+		return err
 	default: // model_context_window_exceeded, and whatever is new
 		finish.Reason = translate.FinishIncomplete
 	}

@@ -68,7 +68,7 @@ func writeMessage(w *span.Writer, c *translate.Choice, legacy bool) {
 	if reasoning := c.Texts(pieces[:0], translate.Reasoning); len(reasoning) > 0 {
 		w.Text("reasoning_content", reasoning...)
 	}
-	writeAnnotations(w, c.Annotations(false))
+	translate.WriteAnnotations(w, c.Annotations(false))
 
 	switch {
 	case c.Calls == 0:
@@ -93,15 +93,6 @@ func writeAudio(w *span.Writer, c *translate.Choice) (spoken bool) {
 		spoken = true
 	}
 	return spoken
-}
-
-func writeAnnotations(w *span.Writer, annotations []translate.Citation) {
-	w.List("annotations")
-	for _, a := range annotations {
-		w.Object("").String("type", "url_citation").Object("url_citation").
-			Int("start_index", a.Start).Int("end_index", a.End).String("url", a.URL).String("title", a.Title).End().End()
-	}
-	w.End()
 }
 
 func logprobs(c *translate.Choice, kind translate.ItemKind) span.Raw {

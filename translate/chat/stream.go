@@ -103,7 +103,7 @@ func (s *stream) Finish(w *span.Writer) {
 		c := &s.result.Choices[i]
 		// Node's SDK overwrites annotations with each delta that has some, so they go out once.
 		if annotations := c.Annotations(true); len(annotations) > 0 {
-			writeAnnotations(s.open(w, i), annotations)
+			translate.WriteAnnotations(s.open(w, i), annotations)
 			s.close(w, "", "")
 		}
 		s.open(w, i).End().String("finish_reason", finishWord(c, s.legacy)).End().End()

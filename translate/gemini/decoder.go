@@ -173,5 +173,7 @@ func (c *choice) outcome() (translate.Finish, *translate.Error) {
 }
 
 func (c *choice) failure(status int) *translate.Error {
-	return translate.ProviderError(c.d.host, status, "", c.finishReason, cmp.Or(c.finishMessage, "The model failed to complete its answer."))
+	err := translate.ProviderError(c.d.host, status, "", c.finishReason, cmp.Or(c.finishMessage, "The model failed to complete its answer."))
+	err.Billed = true
+	return err
 }

@@ -165,7 +165,11 @@ func (c *choice) functionCall(call *functionCall, signature span.Text) bool {
 	if call.Name == "" || call.WillContinue || call.Args != "" && json.Compact(&args, []byte(call.Args)) != nil {
 		return false
 	}
-	c.startItem(translate.Item{Kind: translate.FunctionCall, ID: call.ID, Name: call.Name}, signature)
+	item := translate.Item{Kind: translate.FunctionCall, ID: call.ID, Name: call.Name}
+	if signature != "" {
+		item.State = &translate.State{Signature: signature}
+	}
+	c.startItem(item, signature)
 	if args.Len() > 0 {
 		c.delta(span.Quote(span.View(args.Bytes())), "")
 	}

@@ -7,8 +7,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"toolgate/internal/dev/transcript"
 	"toolgate/translate"
-	"toolgate/translate/openai/transcript"
 )
 
 func newDecoder(emit func(translate.Event)) translate.Decoder {

@@ -9,9 +9,9 @@ import (
 	"github.com/tidwall/gjson"
 
 	"toolgate/internal/dev/recordings"
+	"toolgate/internal/dev/transcript"
 	"toolgate/translate"
 	"toolgate/translate/openai"
-	"toolgate/translate/openai/transcript"
 )
 
 // facts are what a recording and its translation must agree on.

@@ -12,10 +12,12 @@ import (
 	"errors"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode/utf8"
 	"unsafe"
 
 	"github.com/bytedance/sonic"
+	"github.com/bytedance/sonic/decoder"
 	"github.com/bytedance/sonic/encoder"
 	"github.com/bytedance/sonic/unquote"
 )
@@ -31,7 +33,11 @@ type Raw string
 // into. It hides the decoder's own message, which quotes the input.
 var ErrMalformed = errors.New("malformed JSON")
 
-var decoding = sonic.Config{CaseSensitive: true, ValidateString: true}.Froze()
+var decoders = sync.Pool{New: func() any {
+	d := decoder.NewDecoder("")
+	d.SetOptions(decoder.OptionCaseSensitive | decoder.OptionValidateString)
+	return d
+}}
 
 // Decode fills v from data. Every span and string in v points into data.
 func Decode(data []byte, v any) error { return Raw(View(data)).Decode(v) }
@@ -190,7 +196,12 @@ func (r Raw) Int() (int, bool) {
 
 // Decode fills v from r. Every span and string in v points into r.
 func (r Raw) Decode(v any) error {
-	if decoding.UnmarshalFromString(string(r), v) != nil {
+	d := decoders.Get().(*decoder.Decoder)
+	d.Reset(string(r))
+	valid := d.Decode(v) == nil && d.CheckTrailings() == nil
+	d.Reset("")
+	decoders.Put(d)
+	if !valid {
 		return ErrMalformed
 	}
 	return nil

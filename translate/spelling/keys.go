@@ -125,20 +125,6 @@ func resemblesKnown(name string) bool {
 	return slices.ContainsFunc(callKeys, func(known string) bool { return strings.EqualFold(name, known) })
 }
 
-// OfModelCall reports whether a key, among a caller's own data, is one of a model call.
-func OfModelCall(key translate.Key) bool {
-	switch key.Use {
-	case translate.KeyParam:
-		return slices.Contains([]translate.Param{
-			translate.Temperature, translate.TopP, translate.MaxTokens, translate.Stop, translate.ParallelToolCalls,
-		}, key.Param)
-	case translate.KeyUnknown, translate.KeyUnusable:
-		return slices.Contains([]string{"reasoning", "text", "instructions", "system", "generationConfig"}, key.Name)
-	default:
-		return true
-	}
-}
-
 // malformed turns the fault of a reader into a refusal.
 func malformed(r *span.Reader, param string, details translate.Details) *translate.Error {
 	fault := r.End()

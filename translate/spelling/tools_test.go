@@ -43,20 +43,3 @@ func TestAToolListIsReadOnceAndOutlivesItsRequest(t *testing.T) {
 		t.Errorf("got %+v, then %+v", first, second)
 	}
 }
-
-func TestOfModelCall(t *testing.T) {
-	var r spelling.Reader
-	r.Start(new(translate.Request), []byte(`{"user":"a","system":"b","order":1,"max_output_tokens":1,"functions":[],"seed":1,"reasoning":{}}`), span.DefaultDepth)
-	for key := range r.Members() {
-		r.Key(key)
-	}
-	var got string
-	for _, key := range r.Request.Keys {
-		if spelling.OfModelCall(key) {
-			got += " " + key.Name
-		}
-	}
-	if want := " system max_output_tokens functions reasoning"; got != want {
-		t.Errorf("got%s, want%s", got, want)
-	}
-}

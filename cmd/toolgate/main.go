@@ -1,0 +1,66 @@
+// Command toolgate is a reverse proxy for apps that call the OpenAI API. It
+// applies a tool policy, bounds each call's cost, and translates for Anthropic,
+// OpenAI or Gemini.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/alecthomas/kong"
+
+	"toolgate/internal/app"
+)
+
+type commands struct {
+	Config string `short:"c" placeholder:"FILE" help:"The configuration. Default: TOOLGATE_CONFIG, then ./toolgate.yaml if present."`
+
+	Serve   serveCommand   `cmd:"" help:"Run the proxy."`
+	Check   checkCommand   `cmd:"" help:"Validate the configuration, and show what each operation can cost."`
+	Explain explainCommand `cmd:"" help:"Dry-run one request. Needs no key and no network."`
+	Models  modelsCommand  `cmd:"" help:"List the catalog."`
+	Usage   usageCommand   `cmd:"" help:"Show spend, and the state of each budget."`
+	Version versionCommand `cmd:"" help:"Show the version, and the date of the catalog."`
+}
+
+// environment is what a command is given to work with.
+type environment struct {
+	ctx      context.Context
+	source   app.Source
+	in       io.Reader
+	out, log io.Writer
+}
+
+// errReported ends a command that has already said what is wrong.
+var errReported = errors.New("reported")
+
+func main() {
+	os.Exit(run(os.Args[1:], environment{ctx: context.Background(), in: os.Stdin, out: os.Stdout, log: os.Stderr}))
+}
+
+// run returns the exit status: 1 for a failure, and 2 for arguments that make no sense.
+func run(args []string, env environment) int {
+	var cli commands
+	parser := kong.Must(&cli, kong.Name("toolgate"), kong.Writers(env.out, env.log),
+		kong.Description("A proxy for apps that call the OpenAI API: one tool policy and a ceiling on every call, on any provider."),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true}))
+	if len(args) == 0 {
+		args = []string{"--help"}
+	}
+	command, err := parser.Parse(args)
+	if err != nil {
+		fmt.Fprintf(env.log, "toolgate: %v\nSee toolgate --help.\n", err)
+		return 2
+	}
+	env.source.Path = cli.Config
+	if err = command.Run(&env); err == nil {
+		return 0
+	}
+	if !errors.Is(err, errReported) {
+		fmt.Fprintf(env.log, "toolgate: %v\n", err)
+	}
+	return 1
+}

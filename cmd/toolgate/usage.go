@@ -1,0 +1,64 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"toolgate/internal/app"
+)
+
+// storeFlag is for the commands that read the store.
+type storeFlag struct {
+	Store string `placeholder:"STORE" help:"The store, if serve was given one with --store."`
+}
+
+func (f storeFlag) offline(env *environment) (*app.Live, error) {
+	source := env.source
+	source.Store = f.Store
+	return app.Offline(source)
+}
+
+type usageCommand struct {
+	Days int `default:"31" help:"How many days to list, today included."`
+	storeFlag
+	asJSON
+}
+
+func (c *usageCommand) Run(env *environment) error {
+	live, err := c.offline(env)
+	if err != nil {
+		return err
+	}
+	usage, err := live.Usage(env.ctx, c.Days)
+	if err != nil {
+		return err
+	}
+	if c.JSON {
+		return printJSON(env.out, usage)
+	}
+	t := newTable(env.out)
+	if len(usage.Spend) == 0 {
+		t.row("No calls in the last " + count(c.Days, "day") + ".")
+	} else {
+		t.row("DAY", "OPERATION", "KEY", "MODEL", "CALLS", "TOKENS IN", "TOKENS OUT", "COST", "OF WHICH UNCONFIRMED")
+	}
+	for _, s := range usage.Spend {
+		t.row(s.Day, s.Operation, cmp.Or(s.Key, "-"), s.Model, s.Calls, s.InputTokens, s.OutputTokens, s.Cost, s.Unconfirmed)
+	}
+	if len(usage.Budgets) > 0 {
+		t.row()
+		t.row("BUDGET", "KIND", "LIMIT", "SPENT", "OF WHICH UNCONFIRMED", "HELD", "RESETS")
+	}
+	for _, b := range usage.Budgets {
+		kind, resets := "by hold", "never"
+		if b.Strict {
+			kind = "strict"
+		}
+		if !b.ResetsAt.IsZero() {
+			resets = b.ResetsAt.Format(time.RFC3339)
+		}
+		t.row(b.Name, fmt.Sprintf("%s, %s", b.Period, kind), b.Limit, b.Spent, b.Unconfirmed, b.Held, resets)
+	}
+	return t.Flush()
+}

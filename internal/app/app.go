@@ -1,0 +1,131 @@
+// Package app is the live configuration and all that can be asked of it. The
+// server, the command line and the console are three ways to ask.
+package app
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"sync"
+	"sync/atomic"
+
+	"toolgate/internal/config"
+	"toolgate/internal/ledger"
+	"toolgate/internal/run"
+	"toolgate/internal/telemetry"
+)
+
+// A Source says where the configuration comes from.
+type Source struct {
+	// Path is the file, or "" for the default.
+	Path string
+	// Listen, AdminListen and Store override the file, unless they are "".
+	Listen, AdminListen, Store string
+	// Env looks up a variable. With nil, it is the process's environment.
+	Env func(name string) (string, bool)
+}
+
+func (s Source) options(offline bool) config.Options {
+	options := config.Options{Env: s.Env, Listen: s.Listen, AdminListen: s.AdminListen, Store: s.Store, Offline: offline}
+	if s.Env == nil {
+		options.Env = os.LookupEnv
+	}
+	return options
+}
+
+// An App is a serving proxy's state. What it holds itself outlives a reload.
+type App struct {
+	Telemetry *telemetry.Telemetry
+	// Via names this process in the header of that name, so that a request that comes round again is noticed.
+	Via string
+
+	live   atomic.Pointer[Live]
+	ledger *ledger.Ledger
+	states *run.States
+	health run.Health
+	// background counts the executions that no request waits for.
+	background sync.WaitGroup
+	ignored    firstSightings
+
+	reloading sync.Mutex
+	source    Source
+	started   [sha256.Size]byte // the fingerprint of the files at start
+}
+
+// Start loads the configuration, as check does, and opens the store. Logs go to out.
+func Start(ctx context.Context, source Source, out io.Writer) (*App, error) {
+	cfg, findings := config.Load(source.Path, source.options(false))
+	if len(findings.Errors) > 0 {
+		return nil, &ConfigError{Path: cfg.Path, Findings: findings.Errors}
+	}
+	a := &App{Telemetry: telemetry.New(out), Via: "1.1 toolgate-" + rand.Text()[:12], started: fingerprint(cfg)}
+	// What only a restart can change is pinned, so that a reload is checked against it.
+	a.source = Source{Path: cfg.Path, Listen: cfg.Listen, AdminListen: cfg.AdminListen, Store: cfg.Store, Env: source.Env}
+	if cfg.AdminListen == "" {
+		a.source.AdminListen = "off"
+	}
+	a.Telemetry.SetLevel(cfg.LogLevel)
+	if err := a.openStore(ctx, cfg); err != nil {
+		return nil, err
+	}
+	a.states = run.NewStates(cfg.RoundState, a.ledger)
+	if err := a.adopt(cfg, findings); err != nil {
+		return nil, errors.Join(err, a.ledger.Close())
+	}
+	return a, nil
+}
+
+func (a *App) openStore(ctx context.Context, cfg *config.Config) (err error) {
+	log := &a.Telemetry.Log
+	options := ledger.Options{Location: cfg.Store, OnHealth: func(err error) {
+		if err != nil {
+			log.Error().Err(err).Msg("the store is failing; strict budgets and idempotency keys refuse calls until it works again")
+		} else {
+			log.Warn().Msg("the store works again")
+		}
+	}}
+	a.ledger, err = ledger.Open(ctx, options)
+	if errors.Is(err, ledger.ErrReadOnly) && cfg.DefaultStore && len(cfg.Budgets) == 0 {
+		log.Warn().Err(err).Msg("keeping spend and traces in memory only; set store to keep them across restarts")
+		options.Location, a.source.Store = ledger.Memory, ledger.Memory
+		a.ledger, err = ledger.Open(ctx, options)
+	}
+	if err != nil {
+		return fmt.Errorf("%w (choose another with --store: a file, memory or redis://…)", err)
+	}
+	for _, warning := range a.ledger.Warnings() {
+		log.Warn().Msg(warning)
+	}
+	return nil
+}
+
+// Announce says where the proxy is serving. That is worth a line at any level.
+func (a *App) Announce(version, url, adminURL string) {
+	log := a.Telemetry.Log.Sample(nil)
+	line := log.Info().Str("version", version).Str("base_url", url+"/v1")
+	if adminURL != "" {
+		line.Str("admin_url", adminURL)
+	}
+	live := a.Live()
+	providers := make([]string, len(live.Providers))
+	for i := range live.Providers {
+		providers[i] = live.Providers[i].Name
+	}
+	line.Strs("providers", providers).Int("operations", len(live.Operations)).Msg("serving")
+}
+
+// Live returns the configuration in force. A call keeps the one that it began under.
+func (a *App) Live() *Live { return a.live.Load() }
+
+// Go runs an execution that no request waits for. [App.Wait] waits for it.
+func (a *App) Go(execution func()) { a.background.Go(execution) }
+
+// Wait returns once every execution started by [App.Go] has ended.
+func (a *App) Wait() { a.background.Wait() }
+
+// Close writes what is pending and closes the store.
+func (a *App) Close() error { return a.ledger.Close() }

@@ -1,0 +1,180 @@
+package app
+
+import (
+	"context"
+	"net/http"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"toolgate/internal/run"
+	"toolgate/internal/telemetry"
+	"toolgate/internal/upstream"
+	"toolgate/translate"
+	"toolgate/translate/execute"
+	"toolgate/translate/span"
+)
+
+// A Call is one execution, from [Live.Begin] to [Live.End]. It can be reused through [Call.Reset].
+type Call struct {
+	run.Execution
+	Caller   Caller
+	Endpoint string
+	// Stream is set if the caller asked for one.
+	Stream bool
+
+	began   time.Time
+	entered bool
+	// trace and report lend their memory to each call in turn.
+	trace  span.Writer
+	report telemetry.Call
+}
+
+// Origin is what a provider's request carries over from the caller's.
+type Origin = upstream.Origin
+
+// Reset empties c, keeping its memory.
+func (c *Call) Reset() {
+	c.Execution.Reset()
+	c.Caller, c.Endpoint, c.Stream, c.entered = Caller{}, "", false, false
+}
+
+// Begin makes c an execution of caller, and holds it to the key's limits. [Live.End]
+// or [Live.Withdraw] must follow either way.
+func (l *Live) Begin(c *Call, caller Caller, endpoint string) *translate.Error {
+	c.Caller, c.Endpoint, c.began = caller, endpoint, time.Now()
+	c.Scope, c.KeyName, c.Origin.Token = caller.Scope, caller.KeyName(), caller.Token
+	c.Result.ExecutionID, c.Result.Created = l.app.ledger.NewID(), c.began.Unix()
+	err := caller.enter(c.began)
+	c.entered = err == nil
+	return err
+}
+
+// Run makes a call that has been routed. A panic costs that call and no other.
+func (l *Live) Run(ctx context.Context, c *Call) (err *translate.Error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = l.app.Panicked(cause)
+		}
+	}()
+	return l.runner.Run(ctx, &c.Execution)
+}
+
+// Panicked logs a recovered panic and returns the error for its caller.
+func (a *App) Panicked(cause any) *translate.Error {
+	line := a.Telemetry.Log.Error().Bytes("stack", debug.Stack())
+	if own, ok := cause.(interface {
+		error
+		RuntimeError()
+	}); ok { // any other value may hold content
+		line.Err(own)
+	}
+	line.Msg("a call panicked")
+	return translate.Errorf(http.StatusInternalServerError, "internal_error", "toolgate failed on this call. Its log says where.")
+}
+
+// Reached reports whether any provider was tried.
+func (c *Call) Reached() bool {
+	for i := range c.Attempts {
+		if !c.Attempts[i].Skipped {
+			return true
+		}
+	}
+	return false
+}
+
+// Free reports whether the call certainly cost nothing.
+func (c *Call) Free() bool {
+	for i := range c.Attempts {
+		if attempt := &c.Attempts[i]; !attempt.Skipped && attempt.Cost != (translate.Amount{Known: true}) {
+			return false
+		}
+	}
+	return true
+}
+
+// Withdraw ends a call without a record, as when an earlier call's answer serves for it.
+func (*Live) Withdraw(c *Call) {
+	if c.entered {
+		c.entered = false
+		c.Caller.leave()
+	}
+}
+
+// End records a call that ended with err: its trace, its line in the log, its metrics.
+func (l *Live) End(c *Call, err *translate.Error) {
+	l.Withdraw(c)
+	took := time.Since(c.began)
+	l.putTrace(c, execute.StatusOf(err), err, took)
+	l.app.Telemetry.Report(c.telemetry(err, took))
+	for _, warning := range c.Result.Warnings {
+		if warning.Code != translate.WarnIgnored {
+			continue
+		}
+		for _, key := range warning.Keys {
+			if l.app.ignored.first(c.Result.Operation, key) {
+				l.app.Telemetry.Log.Warn().Str("operation", c.Result.Operation).Str("code", warning.Code).Str("ignored", key).
+					Msg("the operation ignores a key that callers send; input_overrides can allow it")
+			}
+		}
+	}
+}
+
+func (c *Call) telemetry(err *translate.Error, took time.Duration) *telemetry.Call {
+	r := &c.report
+	*r = telemetry.Call{
+		ExecutionID: c.Result.ExecutionID, Endpoint: c.Endpoint, Operation: c.Result.Operation, Key: c.KeyName,
+		Stream: c.Stream, TraceParent: c.Origin.TraceParent, Began: c.began, Took: took, Status: http.StatusOK,
+		Warnings: r.Warnings[:0], Attempts: r.Attempts[:0],
+	}
+	if err != nil {
+		if r.Status, r.Code = err.Status, err.SafeCode(); err.Details != nil {
+			r.Reason = err.Details.Reason
+		}
+	}
+	for _, warning := range c.Result.Warnings {
+		r.Warnings = append(r.Warnings, warning.Code)
+	}
+	for i := range c.Attempts {
+		a := &c.Attempts[i]
+		if a.Skipped {
+			continue
+		}
+		attempt := telemetry.Attempt{
+			Provider: a.Model.Provider, Model: a.Model.ID, KnownModel: a.Model.Known,
+			Began: a.Began, FirstOutput: a.FirstOutput, Took: a.Took, Code: a.Code, Loop: string(a.Loop),
+			InputTokens: a.Usage.Input, CachedTokens: a.Usage.CacheRead, OutputTokens: a.Usage.Output, CostUSD: a.Cost.USD.Dollars(),
+		}
+		for _, tool := range a.Tools {
+			attempt.Tools = append(attempt.Tools, telemetry.ToolRun{Tool: string(tool.Kind), Error: tool.Error, Took: tool.Took})
+		}
+		r.Attempts = append(r.Attempts, attempt)
+	}
+	return r
+}
+
+// firstSightings tells the first time that an operation meets something. Callers
+// choose what it meets, so after some thousands nothing is new any more.
+type firstSightings struct {
+	mu   sync.RWMutex
+	seen map[[2]string]bool
+}
+
+// first keeps what, which must own its memory.
+func (f *firstSightings) first(operation, what string) bool {
+	const most = 4096
+	sighting := [2]string{operation, what}
+	f.mu.RLock()
+	old := f.seen[sighting] || len(f.seen) >= most
+	f.mu.RUnlock()
+	if old {
+		return false
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.seen == nil {
+		f.seen = make(map[[2]string]bool)
+	}
+	old, f.seen[sighting] = f.seen[sighting], true
+	return !old
+}

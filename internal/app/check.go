@@ -1,0 +1,68 @@
+package app
+
+import (
+	"fmt"
+
+	"toolgate/internal/config"
+	"toolgate/translate"
+)
+
+// A Check is the verdict on a configuration.
+type Check struct {
+	OK         bool                        `json:"ok"`
+	Errors     []Finding                   `json:"errors"`
+	Warnings   []Finding                   `json:"warnings"`
+	Operations map[string]OperationCeiling `json:"operations"`
+
+	// Path is the file that was read, or "". Summaries are in its order.
+	Path      string    `json:"-"`
+	Summaries []Summary `json:"-"`
+}
+
+// An OperationCeiling is the most that one call can cost, with all its fallbacks and retries.
+type OperationCeiling struct {
+	Ceiling translate.Amount `json:"ceiling"`
+}
+
+// A Summary is what an operation grants, and what a call of it can cost.
+type Summary = config.Summary
+
+// CheckSource validates the configuration as serve would.
+func CheckSource(source Source) Check {
+	return newCheck(config.Load(source.Path, source.options(false)))
+}
+
+func newCheck(cfg *config.Config, findings config.Findings) Check {
+	check := Check{
+		OK: len(findings.Errors) == 0, Path: cfg.Path, Summaries: cfg.Summaries,
+		Errors: append([]Finding{}, findings.Errors...), Warnings: append([]Finding{}, findings.Warnings...),
+		Operations: make(map[string]OperationCeiling),
+	}
+	for _, s := range cfg.Summaries {
+		check.Operations[s.Operation.Name] = OperationCeiling{translate.Amount{USD: s.Ceiling, Known: s.Bounded}}
+	}
+	return check
+}
+
+// CeilingSentence says what a call can cost.
+func CeilingSentence(ceiling translate.USD, bounded bool, why string) string {
+	if bounded {
+		return fmt.Sprintf("At most %s per call", ceiling)
+	}
+	if why == "" {
+		return "The ceiling is not guaranteed."
+	}
+	return "The ceiling is not guaranteed. " + why
+}
+
+// AdmissionSentence says how many calls a strict budget admits at once.
+func AdmissionSentence(a config.Admission) string {
+	switch a.Calls {
+	case config.AnyNumber:
+		return fmt.Sprintf("The strict budget %s admits any number of calls at once", a.Budget)
+	case 1:
+		return fmt.Sprintf("The strict budget %s admits 1 call at once", a.Budget)
+	default:
+		return fmt.Sprintf("The strict budget %s admits %d calls at once", a.Budget, a.Calls)
+	}
+}

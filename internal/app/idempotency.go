@@ -1,0 +1,68 @@
+package app
+
+import (
+	"context"
+	"crypto/sha256"
+	"net/http"
+	"time"
+
+	"toolgate/internal/ledger"
+	"toolgate/internal/run"
+	"toolgate/translate"
+)
+
+// A Claim is the right to make the one call for an Idempotency-Key.
+type Claim struct {
+	claim *ledger.Claim
+}
+
+// Claim takes a caller's idempotency key for a request that consists of parts and
+// ends by deadline. If the key was taken before, it returns that call's answer
+// instead, once there is one.
+func (l *Live) Claim(ctx context.Context, caller Caller, key string, deadline time.Time, parts ...[]byte) (*Claim, []byte, *translate.Error) {
+	const longestKey = 255
+	if len(key) > longestKey {
+		return nil, nil, translate.Errorf(http.StatusBadRequest, translate.CodeInvalidInput, "Idempotency-Key may have %d characters.", longestKey)
+	}
+	hash := sha256.New()
+	for _, part := range parts {
+		hash.Write(part)
+		hash.Write([]byte{0})
+	}
+	claim, answer, err := l.app.ledger.Claim(ctx, caller.Scope, key, [sha256.Size]byte(hash.Sum(nil)), deadline)
+	switch {
+	case err != nil:
+		return nil, nil, run.LedgerError(err)
+	case claim == nil:
+		return nil, answer, nil
+	default:
+		return &Claim{claim}, nil, nil
+	}
+}
+
+// Settle ends the claim of a call that ended with err, and returns once answer is
+// durable. A failure that cost nothing frees the key. It does nothing on nil.
+func (cl *Claim) Settle(c *Call, err *translate.Error, answer []byte) {
+	const patience = 10 * time.Second
+	if cl == nil {
+		return
+	}
+	if err != nil && c.Free() {
+		cl.claim.Release()
+		return
+	}
+	if c.Result.Grounded() {
+		answer = nil
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	// If the store is down the answer, which is paid for, is still sent. The key stays taken.
+	_ = cl.claim.Complete(ctx, answer)
+}
+
+// Abandon leaves the key with an unknown outcome, unless the claim was settled. It does nothing on nil.
+func (cl *Claim) Abandon() {
+	if cl != nil {
+		cl.claim.Abandon()
+	}
+}

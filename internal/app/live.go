@@ -1,0 +1,118 @@
+package app
+
+import (
+	"crypto/sha256"
+	"crypto/tls"
+	"fmt"
+	"strings"
+
+	"toolgate/internal/config"
+	"toolgate/internal/run"
+	"toolgate/internal/tools"
+	"toolgate/internal/upstream"
+)
+
+// Live is one configuration, made ready for calls. It never changes.
+type Live struct {
+	*config.Config
+
+	app         *App // nil where nothing is served
+	runner      run.Runner
+	keys        map[[sha256.Size]byte]*key
+	certificate *tls.Certificate
+}
+
+// Certificate returns the listeners' certificate.
+func (l *Live) Certificate() *tls.Certificate { return l.certificate }
+
+// A ConfigError lists the faults of a configuration.
+type ConfigError struct {
+	Path     string
+	Findings []Finding
+}
+
+// A Finding is a fault or a risk in a configuration.
+type Finding = config.Finding
+
+func (e *ConfigError) Error() string {
+	lines := []string{"the configuration has errors"}
+	for _, finding := range e.Findings {
+		lines = append(lines, Describe(e.Path, "error", finding))
+	}
+	return strings.Join(lines, "\n")
+}
+
+// Describe returns a finding as a compiler would print it.
+func Describe(path, severity string, f Finding) string {
+	text := fmt.Sprintf("%s: %s [%s]", severity, f.Message, f.Code)
+	if f.Line == 0 {
+		return text
+	}
+	return fmt.Sprintf("%s:%d: %s", path, f.Line, text)
+}
+
+// Offline returns the configuration for what calls nobody, and so needs no key and no store.
+func Offline(source Source) (*Live, error) {
+	cfg, findings := config.Load(source.Path, source.options(true))
+	if len(findings.Errors) > 0 {
+		return nil, &ConfigError{Path: cfg.Path, Findings: findings.Errors}
+	}
+	live, err := newLive(cfg, new(Live))
+	if err == nil {
+		live.runner.States = run.NewStates(cfg.RoundState, nil)
+	}
+	return live, err
+}
+
+// newLive readies cfg. What has not changed since before keeps its connections and its counts.
+func newLive(cfg *config.Config, before *Live) (_ *Live, err error) {
+	live := &Live{Config: cfg, keys: newKeys(cfg.Keys, before.keys)}
+	live.runner = run.Runner{Config: cfg, Clients: make(map[string]*upstream.Client), Box: before.runner.Box}
+	for _, provider := range cfg.Providers {
+		client := before.runner.Clients[provider.Name]
+		if client == nil || client.Provider != provider {
+			if client, err = upstream.New(provider); err != nil {
+				return nil, err
+			}
+		}
+		live.runner.Clients[provider.Name] = client
+	}
+	// A workflow's file may have changed although its path has not.
+	if box := live.runner.Box; box == nil || box.Settings != cfg.Tools || cfg.Tools.ImageBackend.BaseURL != "" {
+		if live.runner.Box, err = tools.New(cfg.Tools); err != nil {
+			return nil, err
+		}
+	}
+	return live, nil
+}
+
+// adopt puts cfg in force.
+func (a *App) adopt(cfg *config.Config, findings config.Findings) error {
+	before := a.Live()
+	if before == nil {
+		before = new(Live)
+	}
+	live, err := newLive(cfg, before)
+	if err != nil {
+		return err
+	}
+	if live.certificate = before.certificate; cfg.TLS.CertFile != "" {
+		certificate, err := tls.LoadX509KeyPair(cfg.TLS.CertFile, cfg.TLS.KeyFile)
+		if err != nil {
+			return fmt.Errorf("tls: %w", err)
+		}
+		live.certificate = &certificate
+	}
+	live.app, live.runner.Ledger, live.runner.States, live.runner.Health = a, a.ledger, a.states, &a.health
+	a.live.Store(live)
+	a.Telemetry.SetLevel(cfg.LogLevel)
+	for _, warning := range findings.Warnings {
+		a.Telemetry.Log.Warn().Str("code", warning.Code).Int("line", warning.Line).Msg(warning.Message)
+	}
+	for name, client := range before.runner.Clients {
+		if live.runner.Clients[name] != client {
+			client.CloseIdle()
+		}
+	}
+	return nil
+}

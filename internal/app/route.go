@@ -1,0 +1,54 @@
+package app
+
+import (
+	"net/http"
+	"strings"
+
+	"toolgate/catalog"
+	"toolgate/translate"
+	"toolgate/translate/spelling"
+)
+
+// Route finds the operation of c's request. named is the one that its path, header or body names, if any.
+func (l *Live) Route(c *Call, named string) *translate.Error {
+	req := c.Request
+	op := l.Routes.Named(named)
+	switch req.Routed = named != ""; {
+	case req.Routed && op == nil:
+		return translate.Errorf(http.StatusNotFound, "operation_not_found", "There is no operation named %.100q.", named)
+	case req.Model == "" && (op == nil || op.Targets[0].Model == nil):
+		return spelling.Missing("model")
+	case op == nil:
+		if op = l.Routes.ForModel(req.Model); op == nil {
+			return modelNotFound("No operation takes the model %.100q. GET /v1/models lists those that there are.", req.Model)
+		}
+	}
+	c.Result.Operation = op.Name
+	if !c.Caller.May(op.Name) {
+		return translate.Errorf(http.StatusForbidden, "operation_not_allowed", "Key %q may not call operation %q.", c.KeyName, op.Name)
+	}
+	c.Operation, c.First = op, op.Targets[0]
+	if c.First.Model != nil {
+		return nil
+	}
+	var err *translate.Error
+	c.First.Model, err = l.resolve(req.Model)
+	return err
+}
+
+func (l *Live) resolve(id string) (*catalog.Model, *translate.Error) {
+	if model, ok := l.Catalog.Resolve(id); ok {
+		return model, nil
+	}
+	if host, known := catalog.Home(id); known {
+		return nil, modelNotFound("The model %.100q is at %s, which is not configured. Set %s_API_KEY, or add it under providers.",
+			id, host.Label(), strings.ToUpper(string(host)))
+	}
+	return nil, modelNotFound("No configured provider is known to have the model %.100q. Name it as PROVIDER/MODEL.", id)
+}
+
+func modelNotFound(format string, args ...any) *translate.Error {
+	err := translate.Errorf(http.StatusNotFound, translate.CodeModelNotFound, format, args...)
+	err.Param = "model"
+	return err
+}

@@ -1,0 +1,83 @@
+package harness
+
+import (
+	"bufio"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+
+	"github.com/tidwall/gjson"
+
+	"toolgate/internal/dev/fake"
+)
+
+// build returns the program's path in Go's build cache, so that test binaries
+// share one build and nothing is left to clean up.
+var build = sync.OnceValues(func() ([]byte, error) {
+	return exec.Command("go", "tool", "-n", "toolgate/cmd/toolgate").Output()
+})
+
+// Binary returns the path of the built program.
+func Binary(t testing.TB) string {
+	t.Helper()
+	path, err := build()
+	if err != nil {
+		t.Fatalf("building toolgate: %v", err)
+	}
+	return strings.TrimSpace(string(path))
+}
+
+// A Process is toolgate serve, run as its users run it.
+type Process struct {
+	*Gateway
+	*os.Process
+	exited chan struct{}
+}
+
+// StartProcess is like [StartBefore] for the built program.
+func StartProcess(t testing.TB, provider *fake.Provider, config string, env ...string) *Process {
+	t.Helper()
+	p := &Process{Gateway: newGateway(t, provider, config), exited: make(chan struct{})}
+	cmd := exec.Command(Binary(t), "serve", "-c", p.ConfigPath)
+	cmd.Env = append([]string{"FAKE=" + provider.URL, "HOME=" + filepath.Dir(p.ConfigPath)}, env...)
+	logs, err := cmd.StderrPipe()
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	p.Process = cmd.Process
+	p.Stop = sync.OnceFunc(func() {
+		client.CloseIdleConnections()
+		_ = p.Signal(syscall.SIGTERM) // it may have been killed
+		<-p.exited
+	})
+	t.Cleanup(p.Stop)
+
+	copied := io.TeeReader(logs, &p.logs)
+	for lines := bufio.NewScanner(copied); p.URL == "" && lines.Scan(); {
+		p.URL = strings.TrimSuffix(gjson.Get(lines.Text(), "base_url").Str, "/v1")
+		p.AdminURL = gjson.Get(lines.Text(), "admin_url").Str
+	}
+	go func() {
+		_, _ = io.Copy(io.Discard, copied)
+		_ = cmd.Wait() // a test that cares reads the logs
+		close(p.exited)
+	}()
+	if p.URL == "" {
+		t.Fatalf("toolgate did not start:\n%s", p.Logs())
+	}
+	return p
+}
+
+// Crash kills the process as kill -9 does, and waits until it is gone.
+func (p *Process) Crash() {
+	_ = p.Kill() // it may be gone already
+	<-p.exited
+}

@@ -1,0 +1,91 @@
+package run
+
+import (
+	"slices"
+
+	"toolgate/translate"
+	"toolgate/translate/span"
+)
+
+// mostResumes is how often a paused turn is resumed.
+const mostResumes = 3
+
+// respond gets one whole response of the model, continuing it where the provider pauses.
+func (a *attempt) respond() *translate.Error {
+	limit, firstRound := a.quote.Output, len(a.answer().Rounds)
+	params := a.Call.Params
+	defer func() {
+		if !a.released {
+			a.Call.Params, a.Call.Resume = params, ""
+		}
+	}()
+	for resumes := 0; ; resumes++ {
+		if err := a.round(); err != nil {
+			return err
+		}
+		finish := &a.answer().Choice(0).Finish
+		if finish.Reason != translate.FinishPaused {
+			return nil
+		}
+		left := limit
+		for _, usage := range a.answer().Rounds[firstRound:] {
+			left -= usage.Output
+		}
+		if finish.Resume != "" && limit > 0 && left <= 0 {
+			finish.Reason = translate.FinishLength
+			return nil
+		}
+		if a.released || !a.prepareResume(finish.Resume, resumes, left) {
+			finish.Reason = translate.FinishIncomplete
+			return nil
+		}
+	}
+}
+
+// prepareResume makes the call continue the answer with outputLeft tokens, if its limits and its ceiling allow.
+func (a *attempt) prepareResume(token span.Text, resumes, outputLeft int) bool {
+	if outputLeft <= 0 || len(a.answer().Choices) > 1 {
+		return false
+	}
+	if token != "" {
+		// Gemini wants the same request again, and counts the parts against its limit itself.
+		a.Call.Resume = token
+		return resumes+1 < a.mostParts()
+	}
+	if resumes == mostResumes || !a.lowerUses() {
+		return false
+	}
+	a.Call.Params[translate.MaxTokens] = span.Int(outputLeft)
+	a.replayTurn()
+	next := a.Model.Quote(&a.Call)
+	return !a.quote.Bounded || next.Bounded && a.bill.cost+next.Ceiling <= a.quote.Ceiling
+}
+
+// mostParts returns how many responses the ceiling allows for an answer that comes in parts.
+func (a *attempt) mostParts() int {
+	part := a.Model.OutputPerResponse
+	if a.Call.Stream {
+		part = a.Model.OutputPerStream
+	}
+	if part == 0 {
+		return 1
+	}
+	return (a.quote.Output + part - 1) / part
+}
+
+// lowerUses takes from each tool's limit what the answer has used so far. It
+// reports false if a tool has nothing left: a provider takes no limit of zero.
+func (a *attempt) lowerUses() bool {
+	if a.turn.granted == nil {
+		a.turn.granted = a.Call.Builtins
+	}
+	a.Call.Builtins = slices.DeleteFunc(slices.Clone(a.turn.granted), func(tool translate.Builtin) bool {
+		return tool.MaxUses > 0 && a.answer().Uses(tool.Kind) >= tool.MaxUses
+	})
+	for i := range a.Call.Builtins {
+		if tool := &a.Call.Builtins[i]; tool.MaxUses > 0 {
+			tool.MaxUses -= a.answer().Uses(tool.Kind)
+		}
+	}
+	return len(a.Call.Builtins) == len(a.turn.granted)
+}

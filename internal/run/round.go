@@ -1,0 +1,159 @@
+package run
+
+import (
+	"errors"
+	"net/http"
+	"sync"
+
+	"toolgate/catalog"
+	"toolgate/internal/upstream"
+	"toolgate/translate"
+	"toolgate/translate/anthropic"
+	"toolgate/translate/chat"
+	"toolgate/translate/gemini"
+	"toolgate/translate/openai"
+	"toolgate/translate/responses"
+	"toolgate/translate/span"
+)
+
+// A codec is one wire format, as a provider speaks it.
+type codec struct {
+	encode      func(*span.Writer, *translate.Call, *catalog.Model, *translate.Notes) *translate.Error
+	newDecoder  func(*translate.Call, *catalog.Model, func(translate.Event)) translate.Decoder
+	decodeError func(host translate.Host, status int, body []byte) *translate.Error
+}
+
+var codecs = map[translate.Format]codec{
+	translate.Chat:      {chat.EncodeCall, chat.NewDecoder, openai.DecodeError},
+	translate.Responses: {responses.EncodeCall, responses.NewDecoder, openai.DecodeError},
+	translate.Anthropic: {anthropic.EncodeCall, anthropic.NewDecoder, anthropic.DecodeError},
+	translate.Gemini:    {gemini.EncodeCall, gemini.NewDecoder, gemini.DecodeError},
+}
+
+var bodies = sync.Pool{New: func() any { return new(span.Writer) }}
+
+// round gets one response of the provider. If the provider refuses the state
+// that was put back, it asks once more without any, so that a conversation is never stuck.
+func (a *attempt) round() *translate.Error {
+	err := a.exchange()
+	if err != nil && err.StateRefused && !a.bill.open && !a.released && a.dropState() {
+		err = a.exchange()
+	}
+	return err
+}
+
+func (a *attempt) exchange() *translate.Error {
+	resp, err := a.send()
+	if err != nil {
+		return err
+	}
+	defer resp.Close()
+	format := codecs[a.Call.Format]
+
+	if resp.Status() != http.StatusOK {
+		a.bill.open = false
+		body, _ := resp.ReadAll() // the status says enough without it
+		return a.explainRefusal(format.decodeError(a.Model.Host, resp.Status(), body), resp)
+	}
+	a.answer().StartRound()
+	a.turn.startRound()
+	a.publish()
+	err = a.read(resp, format.newDecoder(&a.Call, a.Model, a.bound.event))
+	a.charge(err)
+	if err != nil && err.FromProvider {
+		return a.explainRefusal(err, resp)
+	}
+	return err
+}
+
+func (a *attempt) route() upstream.Route {
+	return upstream.Route{Format: a.Call.Format, Model: a.Model.Name, Stream: a.Call.Stream}
+}
+
+func (a *attempt) encode(body *span.Writer) *translate.Error {
+	err := codecs[a.Call.Format].encode(body, &a.Call, a.Model, &a.Notes)
+	if err != nil && err.Details != nil {
+		err.Details.Node = a.x.Operation.Name
+	}
+	return err
+}
+
+func (a *attempt) send() (*upstream.Response, *translate.Error) {
+	body := bodies.Get().(*span.Writer)
+	defer bodies.Put(body)
+	body.Reset()
+	if err := a.encode(body); err != nil {
+		return nil, err
+	}
+	req := upstream.Request{Route: a.route(), Body: body.Bytes(), Origin: a.x.Origin, Deadline: a.deadline}
+	if a.Call.Format == translate.Anthropic {
+		req.Beta = anthropic.Beta(&a.Call, a.Model)
+	}
+	a.flush()
+	a.bill.tried, a.bill.open, a.bill.reported = true, true, false
+	resp, err := a.client.Send(a.ctx, &req)
+	if err != nil && err.Code == upstream.CodeUnreachable {
+		a.bill.open = false
+	}
+	return resp, err
+}
+
+// read feeds the response's body to its decoder.
+func (a *attempt) read(resp *upstream.Response, decoder translate.Decoder) *translate.Error {
+	if !resp.IsStream(a.Call.Stream) {
+		body, err := resp.ReadAll()
+		if err != nil {
+			return err
+		}
+		return a.decoded(decoder.Whole(body))
+	}
+	resp.BeforeRead = a.bound.flush
+	for {
+		data, err := resp.NextEvent()
+		if err != nil && !a.turn.finished {
+			return err
+		}
+		if data == nil {
+			return a.decoded(decoder.End())
+		}
+		if err := a.decoded(decoder.Chunk(data)); err != nil {
+			return err
+		}
+		if a.turn.finished {
+			resp.Linger()
+		}
+	}
+}
+
+// decoded returns what went wrong with the last piece of the response, if anything did.
+func (a *attempt) decoded(err error) *translate.Error {
+	if err == nil && !a.turn.garbled {
+		return nil
+	}
+	if failure, ok := errors.AsType[*translate.Error](err); ok {
+		return failure
+	}
+	return translate.Garbled(a.Model.Host)
+}
+
+// explainRefusal turns a provider's error into the caller's.
+func (a *attempt) explainRefusal(err *translate.Error, resp *upstream.Response) *translate.Error {
+	return ForCaller(err, resp, a.client, a.x.Origin)
+}
+
+// ForCaller completes an error that a provider gave in resp. Its rejection of
+// the proxy's own key is not the caller's fault, and its message may quote the key.
+func ForCaller(err *translate.Error, resp *upstream.Response, client *upstream.Client, origin upstream.Origin) *translate.Error {
+	if wait := resp.RetryAfter(); wait > 0 {
+		err.RetryAfter = wait
+	}
+	switch {
+	case (err.Status == http.StatusUnauthorized || err.Status == http.StatusForbidden) && !client.UsesCallerKey(origin):
+		err = translate.Errorf(http.StatusBadGateway, "provider_key_rejected",
+			"Provider %q rejected toolgate's credentials with status %d. Check its key, and that the key may use this model.", client.Name, err.Status)
+		err.Final, err.FromProvider = true, true
+	case err.Status < http.StatusBadRequest:
+		err.Status = http.StatusBadGateway // a redirect is not followed: it would take the key along
+	}
+	return err
+}

@@ -1,0 +1,112 @@
+package run
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"toolgate/internal/config"
+	"toolgate/internal/ledger"
+	"toolgate/internal/sized"
+	"toolgate/internal/tools"
+	"toolgate/translate"
+	"toolgate/translate/span"
+)
+
+// A turnState is an assistant's turn as the provider made it, kept for the round
+// in which the caller sends it back with much left out. It is stored as JSON.
+type turnState struct {
+	// Messages are the turn's responses, each followed by the results of the calls
+	// that the proxy ran. Calls have the ids and names that the caller knows.
+	Messages []translate.Message `json:"messages,omitempty"`
+	Issuer   translate.Issuer    `json:"issuer,omitzero"`
+	// WireIDs has the provider's own id for each of ours.
+	WireIDs map[string]string `json:"wire_ids,omitempty"`
+	// Content is the text that the caller was given.
+	Content span.Text `json:"content,omitempty"`
+	// References are the numbered results of the proxy's tools.
+	References []tools.Reference `json:"references,omitempty"`
+
+	expires time.Time
+}
+
+// bytes returns about how much memory s takes.
+func (s *turnState) bytes() int {
+	const perEntry = 200
+	size := len(s.Content) + perEntry*(1+len(s.WireIDs))
+	for _, reference := range s.References {
+		size += perEntry + len(reference.URL) + len(reference.Title)
+	}
+	for _, m := range s.Messages {
+		for _, item := range m.Items {
+			if size += perEntry + len(item.Text); item.State != nil {
+				size += len(item.State.Signature) + len(item.State.Native)
+			}
+		}
+	}
+	return size
+}
+
+// States keeps round state by caller: in memory, and in the ledger too where replicas share one.
+type States struct {
+	recent *sized.Cache[stateKey, *turnState]
+	shared *ledger.Ledger
+	ttl    time.Duration
+}
+
+type stateKey struct{ caller, key string }
+
+// NewStates returns an empty store. book may be nil.
+func NewStates(bounds config.RoundState, book *ledger.Ledger) *States {
+	s := &States{recent: sized.New[stateKey, *turnState](bounds.MaxBytes), ttl: bounds.TTL}
+	if book != nil && book.Shared() {
+		s.shared = book
+	}
+	return s
+}
+
+func (s *States) remember(caller, key string, state *turnState) {
+	state.expires = time.Now().Add(s.ttl)
+	s.recent.Add(stateKey{strings.Clone(caller), strings.Clone(key)}, state, state.bytes())
+}
+
+// put keeps state, which owns its memory. If share is set it returns once another replica can find it.
+func (s *States) put(ctx context.Context, caller, key string, state *turnState, share bool) {
+	s.remember(caller, key, state)
+	if s.shared == nil || !share {
+		return
+	}
+	// State that does not reach the store costs the next round a warning, and no more.
+	if encoded, err := span.Encode(state); err == nil && s.shared.Put(ledger.RoundState, caller, key, encoded, s.ttl) == nil {
+		ctx, cancel := context.WithTimeout(ctx, time.Second)
+		defer cancel()
+		_ = s.shared.Flush(ctx)
+	}
+}
+
+// get returns the caller's state for those of keys that have any.
+func (s *States) get(ctx context.Context, caller string, keys []string) map[string]*turnState {
+	found := make(map[string]*turnState, len(keys))
+	var elsewhere []string
+	now := time.Now()
+	for _, key := range keys {
+		if state, ok := s.recent.Get(stateKey{caller, key}); ok && now.Before(state.expires) {
+			found[key] = state
+		} else {
+			elsewhere = append(elsewhere, key)
+		}
+	}
+	if s.shared == nil || elsewhere == nil {
+		return found
+	}
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	blobs, _ := s.shared.Get(ctx, ledger.RoundState, caller, elsewhere...)
+	for i, blob := range blobs {
+		if state := new(turnState); blob != nil && span.Decode(blob, state) == nil {
+			found[elsewhere[i]] = state
+			s.remember(caller, elsewhere[i], state)
+		}
+	}
+	return found
+}

@@ -1,0 +1,147 @@
+package proxy
+
+import (
+	"compress/gzip"
+	"compress/zlib"
+	"errors"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/klauspost/compress/zstd"
+	"github.com/valyala/fasthttp"
+
+	"toolgate/translate"
+	"toolgate/translate/spelling"
+)
+
+// An input is a request's body and what was read from it. It counts towards
+// the bytes in flight until it is released.
+type input struct {
+	body    []byte
+	request translate.Request
+	reader  spelling.Reader
+
+	server *Server
+	held   int
+}
+
+var inputs = sync.Pool{New: func() any { return new(input) }}
+
+func (in *input) release() {
+	in.server.inFlight.Add(-int64(in.held))
+	in.request.Reset()
+	in.body, in.held = in.body[:0], 0
+	inputs.Put(in)
+}
+
+// readBody reads the request's body, decompressed, and starts a reader on it.
+func (x *exchange) readBody() (*input, *translate.Error) {
+	in := inputs.Get().(*input)
+	in.server = x.server
+	if err := in.fill(x); err != nil {
+		in.release()
+		return nil, err
+	}
+	x.bodyRead = true
+	return in, nil
+}
+
+// start readies the input's reader for its body.
+func (in *input) start(x *exchange) *spelling.Reader {
+	in.reader.Start(&in.request, in.body, x.live.Limits.Depth)
+	return &in.reader
+}
+
+func (in *input) fill(x *exchange) *translate.Error {
+	limit, length := x.live.Limits.Body, x.Request.Header.ContentLength()
+	source := x.RequestBodyStream()
+	switch encoding := strings.ToLower(x.header(fasthttp.HeaderContentEncoding)); {
+	case length > limit:
+		return translate.TooLarge(limit)
+	case source == nil:
+		return nil
+	case encoding != "" && encoding != "identity":
+		return in.fillDecompressed(x, encoding, io.LimitReader(source, int64(limit)))
+	default:
+		return in.fillFrom(x, source, length)
+	}
+}
+
+// fillFrom reads source to its end. length is what it should hold, or below zero if unknown.
+func (in *input) fillFrom(x *exchange, source io.Reader, length int) *translate.Error {
+	limit := x.live.Limits.Body
+	for {
+		if len(in.body) == in.held {
+			// One byte more than is wanted shows where the body ends, or that it does not.
+			if err := in.hold(x, min(wanted(length, in.held), limit)+1); err != nil {
+				return err
+			}
+		}
+		n, err := source.Read(in.body[len(in.body):in.held])
+		switch in.body = in.body[:len(in.body)+n]; {
+		case len(in.body) > limit:
+			return translate.TooLarge(limit)
+		case errors.Is(err, io.EOF) && len(in.body) >= length:
+			return nil
+		case isTimeout(err):
+			return tooSlow()
+		case err != nil:
+			return translate.Invalid("", "ended early, or is not encoded as its headers say")
+		}
+	}
+}
+
+func wanted(length, held int) int {
+	const least = 4 << 10
+	if held <= length {
+		return length
+	}
+	return max(2*held, least)
+}
+
+// hold makes room for size bytes, if the requests in flight leave any.
+func (in *input) hold(x *exchange, size int) *translate.Error {
+	more := int64(size - in.held)
+	if in.server.inFlight.Add(more) > int64(x.live.Limits.InFlight)+1 {
+		in.server.inFlight.Add(-more)
+		err := translate.Errorf(http.StatusServiceUnavailable, "overloaded", "The requests in flight fill limits.in_flight. Try again shortly.")
+		err.RetryAfter = time.Second
+		return err
+	}
+	in.held, in.body = size, slices.Grow(in.body, size-len(in.body))
+	return nil
+}
+
+func (in *input) fillDecompressed(x *exchange, encoding string, source io.Reader) *translate.Error {
+	const largestWindow = 8 << 20 // RFC 9659
+	var plain io.ReadCloser
+	var err error
+	switch encoding {
+	case "gzip", "x-gzip":
+		plain, err = gzip.NewReader(source)
+	case "deflate":
+		plain, err = zlib.NewReader(source)
+	case "zstd":
+		var decoder *zstd.Decoder
+		if decoder, err = zstd.NewReader(source, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(largestWindow)); err == nil {
+			plain = decoder.IOReadCloser()
+		}
+	default:
+		return translate.Errorf(http.StatusUnsupportedMediaType, "unsupported_encoding", "Content-Encoding may be gzip, deflate or zstd, not %.40q.", encoding)
+	}
+	if err != nil {
+		return translate.Invalid("", "is not encoded as its headers say")
+	}
+	defer plain.Close() //nolint:errcheck // it only reads
+	if err := in.fillFrom(x, plain, -1); err != nil {
+		return err
+	}
+	if rest, err := io.Copy(io.Discard, source); rest > 0 || err != nil {
+		return translate.Invalid("", "goes on after the end of its compressed data")
+	}
+	return nil
+}

@@ -1,0 +1,243 @@
+package proxy
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"strings"
+	"sync"
+
+	"toolgate/internal/app"
+	"toolgate/translate"
+	"toolgate/translate/chat"
+	"toolgate/translate/span"
+	"toolgate/translate/spelling"
+)
+
+// An endpoint is one format in which a caller can ask for a model call.
+type endpoint struct {
+	name string
+	// read reads the request, and returns the operation that its body names, if any.
+	read func(c *call, r *spelling.Reader) (operation string, _ *translate.Error)
+	// answer writes the reply to a call that ended with err. It reports false to
+	// leave an error to the usual envelope.
+	answer func(c *call, err *translate.Error) bool
+	stream func(c *call) translate.StreamEncoder
+	// accept, if set, writes the reply to a call that goes on in the background.
+	accept func(c *call)
+	// keepsOutput is set if the output can be read later.
+	keepsOutput bool
+}
+
+var chatEndpoint = &endpoint{
+	name: "chat",
+	read: func(_ *call, r *spelling.Reader) (string, *translate.Error) { return "", chat.ReadRequest(r) },
+	answer: func(c *call, err *translate.Error) bool {
+		if err == nil {
+			chat.WriteAnswer(&c.out, &c.Result, c.Request.Legacy)
+		}
+		return err == nil
+	},
+	stream: func(c *call) translate.StreamEncoder { return chat.NewStream(c.Request, &c.Result) },
+}
+
+// A call is one request for a model call. Unlike its exchange it may outlive the handler.
+type call struct {
+	app.Call
+	callState
+	// out is the reply, or in a stream the part of it that is still to be sent.
+	out span.Writer
+	// releaseInput is the method, bound once.
+	releaseInput func()
+}
+
+type callState struct {
+	endpoint *endpoint
+	server   *Server
+	live     *app.Live
+	input    *input
+	claim    *app.Claim
+
+	ctx    context.Context
+	cancel context.CancelFunc
+	// watching is the connection on which a hang-up would cancel the call.
+	watching *callerConn
+	ended    bool
+}
+
+var calls = sync.Pool{New: func() any {
+	c := new(call)
+	c.releaseInput = func() {
+		if c.input != nil {
+			c.input.release()
+			c.input = nil
+		}
+	}
+	return c
+}}
+
+func (e *endpoint) serve(x *exchange) {
+	c := calls.Get().(*call)
+	c.callState = callState{endpoint: e, server: x.server, live: x.live}
+	c.ctx, c.cancel = context.WithCancel(x.server.calls)
+	handedOn := false
+	defer func() {
+		if !handedOn {
+			c.close()
+		}
+	}()
+
+	err := c.admit(x)
+	var replay []byte
+	if err == nil {
+		replay, err = c.claimKey(x)
+	}
+	switch {
+	case err != nil:
+		c.conclude(err)
+		c.replyWhole(x, err)
+	case replay != nil:
+		c.live.Withdraw(&c.Call)
+		c.ended = true
+		x.replay(replay)
+	case e.accept != nil && strings.Contains(strings.ToLower(x.header("Prefer")), "respond-async"):
+		handedOn = c.runInBackground(x)
+	case c.Stream:
+		handedOn = true
+		newStream(c).serve(x)
+	default:
+		c.watch(x)
+		err := c.run()
+		c.conclude(err)
+		c.replyWhole(x, err)
+	}
+}
+
+// admit reads the request and finds its operation.
+func (c *call) admit(x *exchange) (err *translate.Error) {
+	c.Origin = x.origin()
+	if err = c.live.Begin(&c.Call, x.caller, c.endpoint.name); err != nil {
+		return err
+	}
+	if c.input, err = x.readBody(); err != nil {
+		return err
+	}
+	c.Request, c.ReleaseRequest = &c.input.request, c.releaseInput
+	named, err := c.endpoint.read(c, c.input.start(x))
+	if err != nil {
+		return err
+	}
+	c.Stream, c.Result.WithSteps = c.Request.Stream, strings.EqualFold(x.header("X-Toolgate-Steps"), "true")
+	if x.deployment != "" {
+		c.Request.Model = strings.Clone(x.deployment)
+	}
+	return c.live.Route(&c.Call, cmp.Or(x.operation, x.header(headerOperation), named))
+}
+
+// origin returns what the provider's request carries over from this one.
+func (x *exchange) origin() app.Origin {
+	origin := app.Origin{
+		Via:          x.server.app.Via,
+		TraceParent:  strings.Clone(x.header("Traceparent")),
+		Organization: strings.Clone(x.header("Openai-Organization")),
+		Project:      strings.Clone(x.header("Openai-Project")),
+	}
+	if passed := x.via(); passed != "" {
+		origin.Via = passed + ", " + origin.Via
+	}
+	return origin
+}
+
+// watch makes a hang-up cancel the call, unless the call has an idempotency key:
+// that says that the caller will be back for the answer.
+func (c *call) watch(x *exchange) {
+	if c.claim == nil {
+		c.watching = x.conn()
+		c.watching.watch(c.cancel)
+	}
+}
+
+func (c *call) run() *translate.Error {
+	err := c.live.Run(c.ctx, &c.Call)
+	if err != nil && c.server.calls.Err() != nil {
+		return translate.Errorf(http.StatusServiceUnavailable, "shutting_down", "toolgate is shutting down, and the call did not finish within drain_timeout.")
+	}
+	return err
+}
+
+// conclude records the call, so that its execution can be read as soon as it is answered.
+func (c *call) conclude(err *translate.Error) {
+	if c.Reached() && (c.endpoint.keepsOutput || c.claim != nil) {
+		c.live.KeepOutput(&c.Call, err)
+	}
+	c.ended = true
+	c.live.End(&c.Call, err)
+}
+
+// replyWhole answers a call that has ended with err, in one piece.
+func (c *call) replyWhole(x *exchange, err *translate.Error) {
+	reply := c.head(http.StatusOK, contentJSON)
+	if c.out.Reset(); !c.endpoint.answer(c, err) {
+		reply.Status = err.Status
+		err.Write(c.out.Object("")).End()
+		setRetryHints(&x.Response.Header, err)
+	}
+	c.settleClaim(err, reply, c.out.Bytes())
+	reply.write(x)
+	x.SetBody(c.out.Bytes())
+}
+
+// runInBackground answers at once, and reports whether the call was started.
+func (c *call) runInBackground(x *exchange) bool {
+	if err := c.live.Accept(c.ctx, &c.Call); err != nil {
+		c.conclude(err)
+		c.replyWhole(x, err)
+		return false
+	}
+	reply := c.head(http.StatusAccepted, contentJSON)
+	c.endpoint.accept(c)
+	c.settleClaim(nil, reply, c.out.Bytes())
+	reply.write(x)
+	x.Response.Header.Set("Preference-Applied", "respond-async")
+	x.Response.Header.Set("Location", "/v1/executions/"+c.Result.ExecutionID)
+	x.SetBody(c.out.Bytes())
+	c.server.app.Go(func() {
+		defer c.close()
+		defer c.server.contain()
+		err := c.run()
+		if !c.Reached() {
+			c.live.KeepOutput(&c.Call, err) // a budget's refusal has no other way to the caller
+		}
+		c.conclude(err)
+	})
+	return true
+}
+
+// contain keeps a panic on a call's own goroutine from ending the process. Defer it.
+func (s *Server) contain() {
+	if cause := recover(); cause != nil {
+		_ = s.app.Panicked(cause) // nobody is left to tell
+	}
+}
+
+// close lets go of all that the call holds, however it ended.
+func (c *call) close() {
+	const keptBytes = 1 << 20
+	if c.watching != nil {
+		c.watching.unwatch()
+	}
+	c.cancel()
+	c.claim.Abandon()
+	c.releaseInput()
+	if !c.ended { // after a panic
+		c.live.Withdraw(&c.Call)
+		return
+	}
+	if c.out.Len() > keptBytes {
+		c.out = span.Writer{}
+	}
+	c.out.Reset()
+	c.Reset()
+	c.callState = callState{}
+	calls.Put(c)
+}

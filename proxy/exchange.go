@@ -1,0 +1,117 @@
+package proxy
+
+import (
+	"bytes"
+	"errors"
+	"math"
+	"net"
+	"net/http"
+	"strconv"
+
+	"github.com/valyala/fasthttp"
+
+	"toolgate/internal/app"
+	"toolgate/translate"
+	"toolgate/translate/span"
+)
+
+// An exchange is one request and its reply. It is valid until its handler returns.
+type exchange struct {
+	*fasthttp.RequestCtx
+	server   *Server
+	listener *listener
+	live     *app.Live
+	caller   app.Caller
+	address
+	bodyRead bool
+}
+
+func (s *Server) serve(ctx *fasthttp.RequestCtx, l *listener, handle func(*exchange)) {
+	x := &exchange{RequestCtx: ctx, server: s, listener: l, live: s.app.Live()}
+	defer func() {
+		if cause := recover(); cause != nil {
+			ctx.Response.Reset()
+			x.fail(s.app.Panicked(cause))
+		}
+		if length := ctx.Request.Header.ContentLength(); !x.bodyRead && (length > 0 || length == chunkedLength) {
+			x.conn().unread.Store(true)
+			ctx.SetConnectionClose()
+		}
+	}()
+	handle(x)
+}
+
+// chunkedLength is fasthttp's length of a body that comes in chunks.
+const chunkedLength = -1
+
+func (x *exchange) conn() *callerConn { return x.Conn().(*callerConn) }
+
+// header returns a request header, which is valid until the handler returns.
+func (x *exchange) header(name string) string { return span.View(x.Request.Header.Peek(name)) }
+
+// token returns the caller's key, from wherever it was sent.
+func (x *exchange) token() []byte {
+	const scheme = "Bearer "
+	h := &x.Request.Header
+	if value := h.Peek(fasthttp.HeaderAuthorization); len(value) > len(scheme) && bytes.EqualFold(value[:len(scheme)], []byte(scheme)) {
+		return bytes.TrimSpace(value[len(scheme):])
+	}
+	if value := h.Peek("Api-Key"); len(value) > 0 {
+		return value
+	}
+	return h.Peek("X-Api-Key")
+}
+
+const contentJSON = "application/json"
+
+// reply answers with a value as JSON.
+func (x *exchange) reply(value any) {
+	body, err := span.Encode(value)
+	if err != nil {
+		panic(err) // our own types always encode
+	}
+	x.SetContentType(contentJSON)
+	x.SetBody(body)
+}
+
+func (x *exchange) fail(err *translate.Error) { writeError(x.RequestCtx, err) }
+
+func writeError(ctx *fasthttp.RequestCtx, err *translate.Error) {
+	var w span.Writer
+	ctx.SetStatusCode(err.Status)
+	ctx.SetContentType(contentJSON)
+	ctx.SetBody(err.Write(w.Object("")).End().Bytes())
+	setRetryHints(&ctx.Response.Header, err)
+}
+
+func setRetryHints(h *fasthttp.ResponseHeader, err *translate.Error) {
+	if err.RetryAfter > 0 {
+		h.Set(fasthttp.HeaderRetryAfter, strconv.Itoa(int(math.Ceil(err.RetryAfter.Seconds()))))
+		h.Set("Retry-After-Ms", strconv.FormatInt(max(1, err.RetryAfter.Milliseconds()), 10))
+	}
+	if err.Final {
+		h.Set("X-Should-Retry", "false")
+	}
+}
+
+// unreadable answers a request whose head could not be read.
+func (s *Server) unreadable(ctx *fasthttp.RequestCtx, cause error) {
+	err := translate.Errorf(http.StatusBadRequest, translate.CodeInvalidInput, "The request is not valid HTTP/1.1.")
+	if _, ok := errors.AsType[*fasthttp.ErrSmallBuffer](cause); ok {
+		err = translate.Errorf(http.StatusRequestHeaderFieldsTooLarge, "headers_too_large",
+			"The request's headers are larger than %d bytes, the limit in limits.headers.", s.app.Live().Limits.Headers)
+	} else if isTimeout(cause) {
+		err = tooSlow()
+	}
+	ctx.Conn().(*callerConn).unread.Store(true)
+	writeError(ctx, err)
+}
+
+func isTimeout(err error) bool {
+	failure, ok := errors.AsType[net.Error](err)
+	return ok && failure.Timeout()
+}
+
+func tooSlow() *translate.Error {
+	return translate.Errorf(http.StatusRequestTimeout, "request_timeout", "The request did not arrive within limits.read_timeout.")
+}

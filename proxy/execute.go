@@ -1,0 +1,77 @@
+package proxy
+
+import (
+	"cmp"
+
+	"toolgate/internal/app"
+	"toolgate/translate"
+	"toolgate/translate/execute"
+	"toolgate/translate/spelling"
+)
+
+var executeEndpoint = &endpoint{
+	name: "execute",
+	read: func(_ *call, r *spelling.Reader) (string, *translate.Error) { return execute.ReadRequest(r) },
+	answer: func(c *call, err *translate.Error) bool {
+		// A provider's failure is an outcome. A refusal of toolgate's keeps its own status.
+		if err != nil && !c.Reached() {
+			return false
+		}
+		execute.WriteAnswer(&c.out, &c.Result, err)
+		return true
+	},
+	accept:      func(c *call) { execute.WriteAccepted(&c.out, &c.Result) },
+	keepsOutput: true,
+}
+
+func (x *exchange) estimate() {
+	in, err := x.readBody()
+	if err != nil {
+		x.fail(err)
+		return
+	}
+	defer in.release()
+	c := &app.Call{Caller: x.caller}
+	c.Request, c.Scope, c.KeyName = &in.request, x.caller.Scope, x.caller.KeyName()
+	named, err := execute.ReadRequest(in.start(x))
+	if err == nil {
+		err = x.live.Route(c, cmp.Or(x.operation, x.header(headerOperation), named))
+	}
+	var dry app.Dry
+	if err == nil {
+		dry, err = x.live.DryRun(x.server.calls, c)
+	}
+	if err != nil {
+		x.fail(err)
+		return
+	}
+	x.reply(struct {
+		Estimate translate.Amount    `json:"estimated_cost"`
+		Ceiling  translate.Amount    `json:"ceiling"`
+		Warnings []translate.Warning `json:"warnings,omitempty"`
+	}{dry.Estimate, dry.Ceiling, c.Result.Warnings})
+}
+
+func (x *exchange) execution() {
+	if outcome := x.findExecution(); outcome != nil {
+		x.reply(outcome)
+	}
+}
+
+func (x *exchange) executionStatus() {
+	if outcome := x.findExecution(); outcome != nil {
+		x.reply(struct {
+			ID       string              `json:"id"`
+			Status   execute.Status      `json:"status"`
+			Warnings []translate.Warning `json:"warnings"`
+		}{outcome.ID, outcome.Status, outcome.Warnings})
+	}
+}
+
+func (x *exchange) findExecution() *app.Outcome {
+	outcome, err := x.live.FindExecution(x.server.calls, x.caller, x.id)
+	if err != nil {
+		x.fail(err)
+	}
+	return outcome
+}

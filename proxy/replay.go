@@ -1,0 +1,88 @@
+package proxy
+
+import (
+	"bytes"
+	"net/http"
+	"slices"
+	"strings"
+
+	"toolgate/translate"
+	"toolgate/translate/span"
+)
+
+const (
+	headerOperation = "X-Toolgate-Operation"
+	headerExecution = "X-Toolgate-Execution-Id"
+)
+
+// A head is the status and headers of a call's reply. For an Idempotency-Key it
+// is stored as one line of JSON, with the body after it.
+type head struct {
+	Status      int    `json:"status"`
+	ContentType string `json:"content_type"`
+	ExecutionID string `json:"execution_id"`
+	Operation   string `json:"operation,omitempty"`
+	Warnings    string `json:"warnings,omitempty"`
+}
+
+func (c *call) head(status int, contentType string) head {
+	h := head{Status: status, ContentType: contentType, ExecutionID: c.Result.ExecutionID, Operation: c.Result.Operation}
+	for _, warning := range c.Result.Warnings {
+		if h.Warnings != "" {
+			h.Warnings += ", "
+		}
+		h.Warnings += warning.Code
+	}
+	return h
+}
+
+func (h *head) write(x *exchange) {
+	header := &x.Response.Header
+	header.SetStatusCode(h.Status)
+	header.SetContentType(h.ContentType)
+	header.Set(headerExecution, h.ExecutionID)
+	header.Set("X-Request-Id", h.ExecutionID) // which OpenAI's SDKs show in their errors
+	if h.Operation != "" {
+		header.Set(headerOperation, h.Operation)
+	}
+	if h.Warnings != "" {
+		header.Set("X-Toolgate-Warnings", h.Warnings)
+	}
+}
+
+// claimKey takes the request's Idempotency-Key, if it has one. If the key was
+// taken before, it returns that call's reply.
+func (c *call) claimKey(x *exchange) (replay []byte, err *translate.Error) {
+	key := strings.TrimSpace(x.header("Idempotency-Key"))
+	if key == "" {
+		return nil, nil
+	}
+	conn := x.conn()
+	conn.watch(c.cancel) // the wait for another call's answer ends with the caller
+	defer conn.unwatch()
+	c.claim, replay, err = c.live.Claim(c.ctx, c.Caller, key, c.Deadline(), []byte(x.path), []byte(c.Result.Operation), []byte(x.deployment), c.input.body)
+	return replay, err
+}
+
+// settleClaim makes a reply durable for repeats of its key, if it has one.
+func (c *call) settleClaim(err *translate.Error, h head, body []byte) {
+	if c.claim != nil {
+		line, _ := span.Encode(h) // plain fields cannot fail
+		c.claim.Settle(&c.Call, err, slices.Concat(line, []byte("\n"), body))
+	}
+}
+
+func (x *exchange) replay(stored []byte) {
+	var h head
+	line, body, _ := bytes.Cut(stored, []byte("\n"))
+	if span.Decode(line, &h) != nil {
+		x.fail(translate.Errorf(http.StatusConflict, "output_not_kept", "The answer to this Idempotency-Key is damaged in the store."))
+		return
+	}
+	h.write(x)
+	x.Response.Header.Set("Idempotent-Replayed", "true")
+	if h.Status >= http.StatusBadRequest {
+		x.Response.Header.Set("X-Should-Retry", "false")
+	}
+	x.SetBody(body)
+}

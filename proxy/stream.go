@@ -1,0 +1,230 @@
+package proxy
+
+import (
+	"errors"
+	"io"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/valyala/fasthttp"
+
+	"toolgate/translate"
+)
+
+const contentEvents = "text/event-stream; charset=utf-8"
+
+// A stream sends a call's answer as it arrives.
+//
+// fasthttp sends the head when the handler returns, and only then lends out the
+// socket, in WriteTo. So the call runs on a goroutine of its own. The handler
+// waits until the answer has begun, so that an error before it keeps its status,
+// or until a keep-alive is due. After that the call's goroutine writes to the
+// socket itself, and WriteTo only sends the keep-alives.
+type stream struct {
+	*call
+	conn *callerConn
+
+	begun    chan struct{} // closed by the first flush
+	attached chan struct{} // closed once there is a socket, or there never will be
+	done     chan struct{} // closed when the call has ended
+	// early is the error of a call that ended before anything was sent. It is set before done.
+	early *translate.Error
+
+	mu       sync.Mutex
+	encoder  translate.StreamEncoder
+	socket   io.Writer
+	reply    head
+	headSent bool // or about to be
+	hasBegun bool
+	finished bool // out holds the last events
+	broken   bool
+	wrote    bool // since the last look for a keep-alive
+	deadline time.Time
+	// sent is all that has gone out, if it is kept for an idempotency key.
+	sent []byte
+}
+
+func newStream(c *call) *stream {
+	s := &stream{call: c, encoder: c.endpoint.stream(c), begun: make(chan struct{}), attached: make(chan struct{}), done: make(chan struct{})}
+	s.reply = c.head(http.StatusOK, contentEvents)
+	c.Output = s
+	return s
+}
+
+func (s *stream) serve(x *exchange) {
+	s.conn = x.conn()
+	s.watch(x)
+	go s.produce()
+
+	quiet := time.NewTimer(s.live.KeepAlive)
+	defer quiet.Stop()
+	select {
+	case <-s.begun:
+	case <-quiet.C:
+	case <-s.done:
+	}
+
+	s.mu.Lock()
+	early, reply := s.early, s.reply
+	if s.headSent = early == nil; s.headSent && s.out.Len() == 0 {
+		s.encoder.KeepAlive(&s.out)
+	}
+	s.mu.Unlock()
+	if early != nil {
+		defer s.close()
+		<-s.done
+		s.replyWhole(x, early)
+		return
+	}
+	reply.write(x)
+	x.Response.Header.Set(fasthttp.HeaderCacheControl, "no-cache")
+	x.Response.Header.Set("X-Accel-Buffering", "no") // for nginx in front
+	x.SetBodyStream(s, chunkedLength)
+}
+
+// produce makes the call and ends the stream.
+func (s *stream) produce() {
+	defer close(s.done)
+	defer s.server.contain()
+	err := s.run()
+	s.conclude(err)
+	if !s.end(err) {
+		return
+	}
+	if s.claim != nil { // the answer is durable before its end is sent
+		s.settleClaim(err, s.reply, append(s.sent, s.out.Bytes()...))
+	}
+	s.Flush()
+}
+
+// end writes the last events, and reports false if the error can still be a reply of its own.
+func (s *stream) end(err *translate.Error) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch {
+	case err == nil:
+		s.encoder.Finish(&s.out)
+	case s.headSent || s.out.Len() > 0:
+		s.encoder.Fail(&s.out, err)
+	default:
+		s.early = err
+		return false
+	}
+	s.beginLocked()
+	s.finished = true
+	return true
+}
+
+// Event implements the execution's output.
+func (s *stream) Event(e *translate.Event, part *translate.Part) (begun bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	before := s.out.Len()
+	s.encoder.Event(&s.out, e, part)
+	return s.out.Len() > before
+}
+
+func (s *stream) beginLocked() {
+	if !s.hasBegun {
+		s.hasBegun, s.reply = true, s.head(http.StatusOK, contentEvents)
+		close(s.begun)
+	}
+}
+
+// Flush implements the execution's output.
+func (s *stream) Flush() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.out.Len() == 0 {
+		return
+	}
+	if s.beginLocked(); s.socket == nil {
+		s.mu.Unlock()
+		<-s.attached
+		s.mu.Lock()
+	}
+	s.sendLocked()
+}
+
+func (s *stream) sendLocked() {
+	defer s.out.Reset()
+	if s.claim != nil && !s.finished {
+		s.sent = append(s.sent, s.out.Bytes()...)
+	}
+	if s.broken || s.out.Len() == 0 {
+		return
+	}
+	// The deadline is for one write, not the whole stream. It is moved only now and then.
+	if now, patience := time.Now(), s.live.Limits.WriteTimeout; s.deadline.Sub(now) < patience*9/10 {
+		s.deadline = now.Add(patience)
+		_ = s.conn.SetWriteDeadline(s.deadline) // a dead connection fails the write too
+	}
+	if _, err := s.socket.Write(s.out.Bytes()); err != nil {
+		s.breakLocked()
+	}
+	s.wrote = true
+}
+
+func (s *stream) breakLocked() {
+	if s.broken = true; s.claim == nil {
+		s.cancel()
+	}
+}
+
+// WriteTo lends the socket to the call, and keeps the stream alive until the call has ended.
+func (s *stream) WriteTo(socket io.Writer) (int64, error) {
+	s.mu.Lock()
+	s.socket = socket
+	if !s.finished {
+		s.sendLocked()
+	}
+	s.mu.Unlock()
+	close(s.attached)
+
+	ticks := time.NewTicker(s.live.KeepAlive / 2)
+	defer ticks.Stop()
+	for {
+		select {
+		case <-s.done:
+			if s.broken || !s.finished {
+				return 0, errors.New("the stream was cut short") // and so its connection is
+			}
+			return 0, nil
+		case <-ticks.C:
+			s.keepAlive()
+		}
+	}
+}
+
+func (s *stream) keepAlive() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.wrote || s.finished {
+		s.wrote = false
+		return
+	}
+	s.encoder.KeepAlive(&s.out)
+	s.sendLocked()
+	s.wrote = false
+}
+
+// SupportsBodyWriteTo makes fasthttp use WriteTo.
+func (*stream) SupportsBodyWriteTo() bool { return true }
+
+// Read is never called, but fasthttp asks for a reader.
+func (*stream) Read([]byte) (int, error) { return 0, errors.ErrUnsupported }
+
+// CloseWithError is fasthttp's last call, also when it never got as far as WriteTo.
+func (s *stream) CloseWithError(error) error {
+	s.mu.Lock()
+	if s.socket == nil {
+		s.socket = io.Discard
+		s.breakLocked()
+		close(s.attached)
+	}
+	s.mu.Unlock()
+	<-s.done
+	s.close()
+	return nil
+}
