@@ -11,6 +11,9 @@ func (s *Server) serveAdmin(x *exchange) {
 	if s.serveHealth(x, span.View(x.Path())) {
 		return
 	}
+	if s.serveMetrics(x) {
+		return
+	}
 	if err := x.guard(!x.listener.loopback); err != nil {
 		x.fail(err)
 		return

@@ -25,6 +25,8 @@ type endpoint struct {
 	stream func(c *call) translate.StreamEncoder
 	// accept, if set, writes the reply to a call that goes on in the background.
 	accept func(c *call)
+	// succeeded, if set, is called once a call has its answer, before the last of it is sent.
+	succeeded func(c *call)
 	// keepsOutput is set if the output can be read later.
 	keepsOutput bool
 }
@@ -52,11 +54,12 @@ type call struct {
 }
 
 type callState struct {
-	endpoint *endpoint
-	server   *Server
-	live     *app.Live
-	input    *input
-	claim    *app.Claim
+	endpoint  *endpoint
+	server    *Server
+	live      *app.Live
+	input     *input
+	claim     *app.Claim
+	responses responsesCall
 
 	ctx    context.Context
 	cancel context.CancelFunc
@@ -167,6 +170,9 @@ func (c *call) run() *translate.Error {
 
 // conclude records the call, so that its execution can be read as soon as it is answered.
 func (c *call) conclude(err *translate.Error) {
+	if err == nil && c.endpoint.succeeded != nil {
+		c.endpoint.succeeded(c)
+	}
 	if c.Reached() && (c.endpoint.keepsOutput || c.claim != nil) {
 		c.live.KeepOutput(&c.Call, err)
 	}

@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"net/http"
+	"slices"
 	"strings"
 
 	"toolgate/translate"
@@ -48,7 +49,7 @@ type route struct {
 	handle          func(*exchange)
 }
 
-var routes = []route{
+var routes = slices.Concat([]route{
 	{http.MethodPost, "/chat/completions", chatEndpoint.serve},
 	{http.MethodPost, "/operations/execute", executeEndpoint.serve},
 	{http.MethodPost, "/operations/estimate", (*exchange).estimate},
@@ -57,7 +58,7 @@ var routes = []route{
 	{http.MethodGet, "/models", (*exchange).models},
 	{http.MethodGet, "/models/*", (*exchange).model},
 	{http.MethodGet, "/details", func(x *exchange) { x.reply(x.live.Details()) }},
-}
+}, responsesRoutes, forwardRoutes)
 
 func (r *route) match(path string) (id string, ok bool) {
 	before, after, hasID := strings.Cut(r.pattern, "*")

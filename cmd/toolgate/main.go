@@ -23,6 +23,7 @@ type commands struct {
 	Explain explainCommand `cmd:"" help:"Dry-run one request. Needs no key and no network."`
 	Models  modelsCommand  `cmd:"" help:"List the catalog."`
 	Usage   usageCommand   `cmd:"" help:"Show spend, and the state of each budget."`
+	Suggest suggestCommand `cmd:"" help:"Print the narrowest operations that admit the traffic seen so far."`
 	Version versionCommand `cmd:"" help:"Show the version, and the date of the catalog."`
 }
 

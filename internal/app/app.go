@@ -50,6 +50,7 @@ type App struct {
 	// background counts the executions that no request waits for.
 	background sync.WaitGroup
 	ignored    firstSightings
+	shapes     shapeLog
 
 	reloading sync.Mutex
 	source    Source

@@ -25,6 +25,7 @@ type Call struct {
 
 	began   time.Time
 	entered bool
+	shape   callShape
 	// trace and report lend their memory to each call in turn.
 	trace  span.Writer
 	report telemetry.Call
@@ -57,6 +58,7 @@ func (l *Live) Run(ctx context.Context, c *Call) (err *translate.Error) {
 			err = l.app.Panicked(cause)
 		}
 	}()
+	l.noteShape(c)
 	return l.runner.Run(ctx, &c.Execution)
 }
 
@@ -104,6 +106,7 @@ func (*Live) Withdraw(c *Call) {
 // End records a call that ended with err: its trace, its line in the log, its metrics.
 func (l *Live) End(c *Call, err *translate.Error) {
 	l.Withdraw(c)
+	l.keepShape(c, err)
 	took := time.Since(c.began)
 	l.putTrace(c, execute.StatusOf(err), err, took)
 	l.app.Telemetry.Report(c.telemetry(err, took))

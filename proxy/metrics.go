@@ -1,0 +1,3 @@
+package proxy
+
+func (s *Server) serveMetrics(*exchange) bool { return false }

@@ -1,0 +1,5 @@
+package proxy
+
+var responsesRoutes []route
+
+type responsesCall struct{}
