@@ -45,7 +45,7 @@ linters:
         catalog-and-upstream:
           list-mode: lax
           files: ["**/catalog/*.go", "**/internal/upstream/*.go", "!$test", "!**/internal/dev/**"]
-          allow: [toolgate/translate$, toolgate/translate/span]
+          allow: [toolgate/translate$, toolgate/translate/span, toolgate/internal/socket]
           deny: *ours
         policy-and-ledger:
           list-mode: lax
@@ -80,7 +80,7 @@ linters:
         proxy:
           list-mode: lax
           files: ["**/proxy/**", "!$test"]
-          allow: [toolgate/internal/app, toolgate/internal/telemetry, toolgate/translate, toolgate/proxy]
+          allow: [toolgate/internal/app, toolgate/internal/telemetry, toolgate/internal/socket, toolgate/translate, toolgate/proxy]
           deny: *ours
         cmd:
           list-mode: lax

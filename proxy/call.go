@@ -61,8 +61,7 @@ type callState struct {
 	claim     *app.Claim
 	responses responsesCall
 
-	ctx    context.Context
-	cancel context.CancelFunc
+	ctx context.Context
 	// watching is the connection on which a hang-up would cancel the call.
 	watching *callerConn
 	ended    bool
@@ -81,8 +80,7 @@ var calls = sync.Pool{New: func() any {
 
 func (e *endpoint) serve(x *exchange) {
 	c := calls.Get().(*call)
-	c.callState = callState{endpoint: e, server: x.server, live: x.live}
-	c.ctx, c.cancel = context.WithCancel(x.server.calls)
+	c.callState = callState{endpoint: e, server: x.server, live: x.live, ctx: x.server.calls}
 	handedOn := false
 	defer func() {
 		if !handedOn {
@@ -156,7 +154,8 @@ func (x *exchange) origin() app.Origin {
 func (c *call) watch(x *exchange) {
 	if c.claim == nil {
 		c.watching = x.conn()
-		c.watching.watch(c.cancel)
+		c.ctx = c.watching.ctx
+		c.watching.watch()
 	}
 }
 
@@ -232,7 +231,6 @@ func (c *call) close() {
 	if c.watching != nil {
 		c.watching.unwatch()
 	}
-	c.cancel()
 	c.claim.Abandon()
 	c.releaseInput()
 	if !c.ended { // after a panic

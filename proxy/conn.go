@@ -1,24 +1,35 @@
 package proxy
 
 import (
+	"context"
+	"crypto/tls"
 	"errors"
 	"io"
 	"net"
 	"os"
 	"sync/atomic"
 	"time"
+
+	"toolgate/internal/socket"
 )
 
 // callerListener accepts callerConns.
-type callerListener struct{ net.Listener }
+type callerListener struct {
+	net.Listener
+	tls   *tls.Config // nil for plain HTTP
+	calls context.Context
+}
 
 func (l callerListener) Accept() (net.Conn, error) {
 	conn, err := l.Listener.Accept()
 	if err != nil {
 		return nil, err
 	}
+	if conn = socket.Wrap(conn); l.tls != nil {
+		conn = tls.Server(conn, l.tls)
+	}
 	c := &callerConn{Conn: conn, watched: make(chan struct{}, 1)}
-	c.watcher = c.awaitHangUp
+	c.ctx, c.hangUp = context.WithCancel(l.calls)
 	return c, nil
 }
 
@@ -27,10 +38,13 @@ func (l callerListener) Accept() (net.Conn, error) {
 // model's time later. So while a call runs, something waits to read.
 type callerConn struct {
 	net.Conn
+	// ctx ends when the caller is known to be gone.
+	ctx    context.Context
+	hangUp context.CancelFunc
 
-	watcher func() // awaitHangUp, bound once
-	gone    func()
-	watched chan struct{}
+	watcher  *time.Timer
+	watched  chan struct{}
+	stopping atomic.Bool
 	// early is the first byte of a pipelined request, if the watcher read one.
 	early    [1]byte
 	hasEarly bool
@@ -38,28 +52,39 @@ type callerConn struct {
 	unread atomic.Bool
 }
 
-// watch calls gone if the caller hangs up. The request must have been read to
-// its end, and unwatch must be called before fasthttp reads the next.
-func (c *callerConn) watch(gone func()) {
-	c.gone = gone
-	_ = c.SetReadDeadline(time.Time{}) // a dead connection fails the read too
-	go c.watcher()
+// watchAfter is how long a call runs before its caller is watched. One that is
+// over by then, as a refusal or a local embedding is, has nothing worth cancelling.
+const watchAfter = 20 * time.Millisecond
+
+// watch ends ctx if the caller hangs up. The request must have been read to its
+// end, and unwatch must be called before fasthttp reads the next.
+func (c *callerConn) watch() {
+	if c.watcher == nil {
+		c.watcher = time.AfterFunc(watchAfter, c.awaitHangUp)
+	} else {
+		c.watcher.Reset(watchAfter)
+	}
 }
 
 func (c *callerConn) awaitHangUp() {
-	if !c.hasEarly {
+	_ = c.SetReadDeadline(time.Time{}) // a dead connection fails the read too
+	if !c.hasEarly && !c.stopping.Load() {
 		n, err := c.Conn.Read(c.early[:])
 		if c.hasEarly = n > 0; n == 0 && !errors.Is(err, os.ErrDeadlineExceeded) {
-			c.gone()
+			c.hangUp()
 		}
 	}
 	c.watched <- struct{}{}
 }
 
 func (c *callerConn) unwatch() {
+	if c.watcher.Stop() {
+		return
+	}
+	c.stopping.Store(true)                 // for a watcher that has yet to clear the deadline
 	_ = c.SetReadDeadline(time.Unix(1, 0)) // fasthttp sets its own before it reads
 	<-c.watched
-	c.gone = nil
+	c.stopping.Store(false)
 }
 
 func (c *callerConn) Read(p []byte) (int, error) {
@@ -74,6 +99,7 @@ func (c *callerConn) Read(p []byte) (int, error) {
 // resets the connection, and the reset would overtake the refusal.
 func (c *callerConn) Close() error {
 	const linger = 2 * time.Second
+	c.hangUp()
 	if half, ok := c.Conn.(interface{ CloseWrite() error }); ok && c.unread.Swap(false) {
 		_ = half.CloseWrite()
 		_ = c.SetReadDeadline(time.Now().Add(linger))

@@ -58,9 +58,9 @@ func (c *call) claimKey(x *exchange) (replay []byte, err *translate.Error) {
 		return nil, nil
 	}
 	conn := x.conn()
-	conn.watch(c.cancel) // the wait for another call's answer ends with the caller
+	conn.watch() // the wait for another call's answer ends with the caller
 	defer conn.unwatch()
-	c.claim, replay, err = c.live.Claim(c.ctx, c.Caller, key, c.Deadline(), []byte(x.path), []byte(c.Result.Operation), []byte(x.deployment), c.input.body)
+	c.claim, replay, err = c.live.Claim(conn.ctx, c.Caller, key, c.Deadline(), []byte(x.path), []byte(c.Result.Operation), []byte(x.deployment), c.input.body)
 	return replay, err
 }
 

@@ -61,14 +61,15 @@ func (s *Server) listen(address string, handle func(*exchange)) (*listener, erro
 	}
 	live := s.app.Live()
 	l := &listener{scheme: "http", loopback: socket.Addr().(*net.TCPAddr).IP.IsLoopback()}
+	callers := callerListener{Listener: socket, calls: s.calls}
 	if live.TLS.CertFile != "" {
 		l.scheme = "https"
-		socket = tls.NewListener(socket, &tls.Config{
+		callers.tls = &tls.Config{
 			GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return s.app.Live().Certificate(), nil },
 			NextProtos:     []string{"http/1.1"},
-		})
+		}
 	}
-	l.Listener = callerListener{socket}
+	l.Listener = callers
 	l.http = &fasthttp.Server{
 		Handler:      func(ctx *fasthttp.RequestCtx) { s.serve(ctx, l, handle) },
 		ErrorHandler: s.unreadable,

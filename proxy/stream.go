@@ -168,7 +168,7 @@ func (s *stream) sendLocked() {
 
 func (s *stream) breakLocked() {
 	if s.broken = true; s.claim == nil {
-		s.cancel()
+		s.conn.hangUp()
 	}
 }
 

@@ -30,7 +30,25 @@ var codecs = map[translate.Format]codec{
 	translate.Gemini:    {gemini.EncodeCall, gemini.NewDecoder, gemini.DecodeError},
 }
 
-var bodies = sync.Pool{New: func() any { return new(span.Writer) }}
+// A body is the buffer of a provider's request, which is held only until it is written.
+type body struct {
+	span.Writer
+	release func()
+}
+
+var bodies sync.Pool
+
+func newBody() *body {
+	if b, ok := bodies.Get().(*body); ok {
+		return b
+	}
+	b := new(body)
+	b.release = func() {
+		b.Reset()
+		bodies.Put(b)
+	}
+	return b
+}
 
 // round gets one response of the provider. If the provider refuses the state
 // that was put back, it asks once more without any, so that a conversation is never stuck.
@@ -79,13 +97,12 @@ func (a *attempt) encode(body *span.Writer) *translate.Error {
 }
 
 func (a *attempt) send() (*upstream.Response, *translate.Error) {
-	body := bodies.Get().(*span.Writer)
-	defer bodies.Put(body)
-	body.Reset()
-	if err := a.encode(body); err != nil {
+	body := newBody()
+	if err := a.encode(&body.Writer); err != nil {
+		body.release()
 		return nil, err
 	}
-	req := upstream.Request{Route: a.route(), Body: body.Bytes(), Origin: a.x.Origin, Deadline: a.deadline}
+	req := upstream.Request{Route: a.route(), Body: body.Bytes(), Written: body.release, Origin: a.x.Origin, Deadline: a.deadline}
 	if a.Call.Format == translate.Anthropic {
 		req.Beta = anthropic.Beta(&a.Call, a.Model)
 	}

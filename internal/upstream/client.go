@@ -12,6 +12,7 @@ import (
 
 	"github.com/valyala/fasthttp"
 
+	"toolgate/internal/socket"
 	"toolgate/translate"
 )
 
@@ -61,6 +62,8 @@ func (c *Client) CloseIdle() { c.pool.CloseIdleConnections() }
 type Request struct {
 	Route
 	Body []byte
+	// Written, if set, is called as soon as Body is free, which may be long before the answer.
+	Written func()
 	// ContentType is that of Body, if it is not JSON.
 	ContentType string
 	// Beta is Anthropic's anthropic-beta header.
@@ -86,8 +89,36 @@ var writers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, 32<<10
 // Send sends req and waits for the head of the answer. It never sends twice: a
 // request that may have arrived may be billed. When ctx ends, so does the exchange.
 //
-// The caller must close the response. req.Body is free once Send returns.
+// The caller must close the response.
 func (c *Client) Send(ctx context.Context, req *Request) (*Response, *translate.Error) {
+	resp, err := c.write(ctx, req)
+	if req.Written != nil {
+		req.Written()
+	}
+	if err != nil {
+		return nil, err
+	}
+	// After a failed write there may still be an answer, such as a 413.
+	switch {
+	case resp.spoiled:
+		resp.patience = time.Second
+	case req.Stream:
+		resp.patience = c.Timeouts.FirstByte
+	}
+	if readErr := resp.readHead(); readErr != nil {
+		failure := resp.failure(readErr)
+		if resp.spoiled && ctx.Err() == nil {
+			failure = c.unreachable("did not take the request")
+		}
+		resp.Close()
+		return nil, failure
+	}
+	resp.patience = c.Timeouts.Idle
+	return resp, nil
+}
+
+// write returns the response that is yet to be read. It is spoiled if the request did not go out whole.
+func (c *Client) write(ctx context.Context, req *Request) (*Response, *translate.Error) {
 	out := fasthttp.AcquireRequest()
 	defer fasthttp.ReleaseRequest(out)
 	if err := c.prepare(out, req); err != nil {
@@ -97,33 +128,12 @@ func (c *Client) Send(ctx context.Context, req *Request) (*Response, *translate.
 	if err != nil {
 		return nil, err
 	}
-
 	w := writers.Get().(*bufio.Writer)
+	defer writers.Put(w)
 	w.Reset(resp.conn)
+	defer w.Reset(nil)
 	_ = resp.conn.SetWriteDeadline(resp.within(c.Timeouts.FirstByte)) // a dead connection fails the write too
-	writeErr := out.Write(w)
-	if writeErr == nil {
-		writeErr = w.Flush()
-	}
-	w.Reset(nil)
-	writers.Put(w)
-
-	// After a failed write there may still be an answer, such as a 413.
-	switch {
-	case writeErr != nil:
-		resp.patience = time.Second
-	case req.Stream:
-		resp.patience = c.Timeouts.FirstByte
-	}
-	if readErr := resp.readHead(); readErr != nil {
-		failure := resp.failure(readErr)
-		if writeErr != nil && ctx.Err() == nil {
-			failure = c.unreachable("did not take the request")
-		}
-		resp.Close()
-		return nil, failure
-	}
-	resp.patience, resp.spoiled = c.Timeouts.Idle, writeErr != nil
+	resp.spoiled = out.Write(w) != nil || w.Flush() != nil
 	return resp, nil
 }
 
@@ -169,7 +179,9 @@ func (c *Client) connect(ctx context.Context, deadline time.Time) (*Response, *t
 		case ctx.Err() != nil:
 			c.pool.ReleaseConn(pooled)
 			return nil, c.unreachable("was not called, because the caller left")
-		case !pooled.LastUseTime().IsZero() && !idleAndOpen(pooled.Conn()):
+		case !pooled.LastUseTime().IsZero() && !socket.IdleAndOpen(pooled.Conn()):
+			// After a write it would be too late to ask: a connection that was closed while
+			// idle looks just like one whose server read the request, billed it and hung up.
 			c.pool.CloseConn(pooled)
 			continue
 		}

@@ -11,6 +11,8 @@ import (
 	"github.com/valyala/fasthttp"
 	"github.com/valyala/fasthttp/fasthttpproxy"
 	"golang.org/x/net/http/httpproxy"
+
+	"toolgate/internal/socket"
 )
 
 // dialer returns the way to base: direct, or through the proxy that the
@@ -24,7 +26,13 @@ func dialer(base *url.URL, timeout time.Duration) (fasthttp.DialFunc, error) {
 		through := fasthttpproxy.Dialer{Config: httpproxy.Config{HTTPSProxy: proxy.String()}, Timeout: timeout, ConnectTimeout: timeout, DialDualStack: true}
 		dial, err = through.GetDialFuncForTLS(false, true)
 	}
-	return dial, err
+	return func(address string) (net.Conn, error) {
+		conn, err := dial(address)
+		if err != nil {
+			return nil, err
+		}
+		return socket.Wrap(conn), nil
+	}, err
 }
 
 // dialProblem says why a connection could not be made, without the address.

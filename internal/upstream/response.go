@@ -54,6 +54,7 @@ type exchange struct {
 
 	deadline time.Time
 	patience time.Duration // the longest wait for one read; 0 for no limit
+	readBy   time.Time
 	timedOut bool
 	streamed int // bytes of events so far
 
@@ -93,7 +94,11 @@ func (s *socketReader) Read(p []byte) (int, error) {
 	if r.BeforeRead != nil {
 		r.BeforeRead()
 	}
-	_ = r.conn.SetReadDeadline(r.within(r.patience)) // a dead connection fails the read too
+	// Moving the deadline for each token would cost more than reading it, so it may be a little early.
+	if end := r.within(r.patience); end.Sub(r.readBy).Abs() > r.patience/32 {
+		r.readBy = end
+		_ = r.conn.SetReadDeadline(end) // a dead connection fails the read too
+	}
 	n, err := r.conn.Read(p)
 	if err != nil {
 		r.timedOut = isTimeout(err) // fasthttp does not always pass the cause on

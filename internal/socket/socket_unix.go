@@ -1,0 +1,114 @@
+//go:build unix
+
+// Package socket makes the reads and writes of a TCP connection cheaper, and
+// can tell whether an idle one is still open.
+package socket
+
+import (
+	"io"
+	"net"
+	"os"
+	"syscall"
+)
+
+// A conn keeps Go's poller and deadlines, and makes the system calls itself. It
+// allows one reader and one writer at a time.
+type conn struct {
+	*net.TCPConn
+	raw     syscall.RawConn
+	in, out transfer
+	// The methods below, bound once so that a call allocates nothing.
+	tryRead, tryWrite func(fd uintptr) bool
+	probe             func(fd uintptr)
+	stray             [1]byte
+}
+
+// A transfer is the read or write under way.
+type transfer struct {
+	buf  []byte
+	done int
+	err  error
+}
+
+// Wrap returns c with cheaper reads and writes, if it is a TCP connection.
+func Wrap(c net.Conn) net.Conn {
+	tcp, ok := c.(*net.TCPConn)
+	if !ok {
+		return c
+	}
+	raw, err := tcp.SyscallConn()
+	if err != nil {
+		return c
+	}
+	s := &conn{TCPConn: tcp, raw: raw}
+	s.tryRead, s.tryWrite = s.readOnce, s.writeAll
+	s.probe = func(fd uintptr) { s.readOnce(fd) }
+	return s
+}
+
+func (c *conn) Read(p []byte) (int, error) {
+	if len(p) == 0 {
+		return 0, nil
+	}
+	c.in = transfer{buf: p}
+	n, err := c.in.finish("read", c.raw.Read(c.tryRead))
+	if n == 0 && err == nil {
+		return 0, io.EOF
+	}
+	return n, err
+}
+
+func (c *conn) Write(p []byte) (int, error) {
+	c.out = transfer{buf: p}
+	return c.out.finish("write", c.raw.Write(c.tryWrite))
+}
+
+func (t *transfer) finish(call string, waitErr error) (int, error) {
+	t.buf = nil
+	if waitErr != nil {
+		return t.done, waitErr
+	}
+	return t.done, os.NewSyscallError(call, t.err)
+}
+
+// readOnce reports false if there is nothing to read yet.
+func (c *conn) readOnce(fd uintptr) bool {
+	for t := &c.in; ; {
+		if t.done, t.err = read(fd, t.buf); t.err != syscall.EINTR { //nolint:errorlint // a bare errno
+			return t.err != syscall.EAGAIN //nolint:errorlint // a bare errno
+		}
+	}
+}
+
+// writeAll reports false if the socket has no room for the rest yet.
+func (c *conn) writeAll(fd uintptr) bool {
+	t := &c.out
+	for t.done < len(t.buf) {
+		n, err := write(fd, t.buf[t.done:])
+		switch err { //nolint:errorlint // a bare errno
+		case nil, syscall.EINTR:
+			t.done += n
+		case syscall.EAGAIN:
+			return false
+		default:
+			t.err = err
+			return true
+		}
+	}
+	return true
+}
+
+// IdleAndOpen reports whether a connection on which nothing is expected is still
+// open. Anything that there is to read is its end or a stray byte. c may be TLS
+// over a connection from [Wrap]; any other is taken to be closed.
+func IdleAndOpen(c net.Conn) bool {
+	if secured, ok := c.(interface{ NetConn() net.Conn }); ok {
+		c = secured.NetConn()
+	}
+	s, ok := c.(*conn)
+	if !ok {
+		return false
+	}
+	s.in = transfer{buf: s.stray[:]}
+	return s.raw.Control(s.probe) == nil && s.in.err == syscall.EAGAIN //nolint:errorlint // a bare errno
+}
