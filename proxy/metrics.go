@@ -1,3 +1,22 @@
 package proxy
 
-func (s *Server) serveMetrics(*exchange) bool { return false }
+import (
+	"toolgate/internal/telemetry"
+	"toolgate/translate/span"
+)
+
+// serveMetrics answers a scrape. Off loopback a scraper comes under any Host, such as a pod's address.
+func (s *Server) serveMetrics(x *exchange) bool {
+	if span.View(x.Path()) != "/metrics" {
+		return false
+	}
+	if err := x.guard(!x.listener.loopback); err != nil {
+		x.fail(err)
+		return true
+	}
+	x.SetContentType(telemetry.MetricsType)
+	if err := x.live.WriteMetrics(x, s.inFlight.Load()); err != nil {
+		panic(err) // our own metrics are consistent, and a reply takes any write
+	}
+	return true
+}

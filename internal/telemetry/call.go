@@ -1,5 +1,3 @@
-// Package telemetry reports on calls without their content: it is given codes,
-// names and numbers, and nothing that a caller, a model or a page wrote.
 package telemetry
 
 import "time"
@@ -12,6 +10,8 @@ type Call struct {
 	Stream         bool
 	// TraceParent is the caller's traceparent header.
 	TraceParent string
+	// Span is the one that [Telemetry.StartSpan] gave, if any.
+	Span Span
 
 	Began time.Time
 	Took  time.Duration
@@ -20,6 +20,8 @@ type Call struct {
 	// Code is that of its error, and Reason that of a refusal by the policy.
 	Code, Reason string
 	Warnings     []string // codes
+	// WouldRefuse is why an observed operation's policy would have refused the call.
+	WouldRefuse string
 
 	// Attempts are in order. The last one gave the outcome.
 	Attempts []Attempt
@@ -27,17 +29,20 @@ type Call struct {
 
 // An Attempt is one try at one model.
 type Attempt struct {
-	// Provider is a name from the configuration. Model is provider/name, which a
-	// caller may have made up unless KnownModel is set.
-	Provider, Model string
-	KnownModel      bool
+	// Provider is a name from the configuration, and Host its type.
+	Provider, Host string
+	// Model is provider/name, which a caller may have made up unless KnownModel is set.
+	Model      string
+	KnownModel bool
 
 	Began             time.Time
 	FirstOutput, Took time.Duration
-	Code              string
+	// Code is that of its error, which may be the provider's own.
+	Code string
 
-	InputTokens, CachedTokens, OutputTokens int
-	CostUSD                                 float64
+	// CachedTokens and CacheWriteTokens are parts of InputTokens.
+	InputTokens, CachedTokens, CacheWriteTokens, OutputTokens int
+	CostUSD                                                   float64
 
 	Tools []ToolRun
 	// Loop says why the proxy's tool loop ended, if there was one.
@@ -47,5 +52,13 @@ type Attempt struct {
 // A ToolRun is one use of a tool that the proxy ran.
 type ToolRun struct {
 	Tool, Error string
+	Began       time.Time
 	Took        time.Duration
+}
+
+func (c *Call) costUSD() (sum float64) {
+	for i := range c.Attempts {
+		sum += c.Attempts[i].CostUSD
+	}
+	return sum
 }

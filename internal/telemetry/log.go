@@ -11,26 +11,10 @@ import (
 	"github.com/rs/zerolog"
 )
 
-// Telemetry is where the process reports.
-type Telemetry struct {
-	Log   zerolog.Logger
-	level threshold
-}
-
 // threshold is a log level that can change while loggers use it.
 type threshold struct{ atomic.Int32 }
 
 func (t *threshold) Sample(level zerolog.Level) bool { return int32(level) >= t.Load() }
-
-// New returns telemetry that logs to out: as JSON, or readably if out is a terminal.
-func New(out io.Writer) *Telemetry {
-	if file, ok := out.(*os.File); ok && isatty.IsTerminal(file.Fd()) {
-		out = zerolog.ConsoleWriter{Out: out, TimeFormat: time.TimeOnly}
-	}
-	t := new(Telemetry)
-	t.Log = zerolog.New(out).Sample(&t.level).With().Timestamp().Logger()
-	return t
-}
 
 // SetLevel sets the least level that is logged, by zerolog's name for it.
 func (t *Telemetry) SetLevel(name string) {
@@ -39,13 +23,34 @@ func (t *Telemetry) SetLevel(name string) {
 	}
 }
 
-// Report records a call that has ended.
-func (t *Telemetry) Report(c *Call) {
+func (t *Telemetry) openLog(out io.Writer) {
+	t.lines = newBatcher(out, func(lines int) {
+		t.metrics().droppedLines.Add(float64(lines))
+		t.Log.Error().Int("lines", lines).Msg("dropped log lines, because the log is read too slowly")
+	})
+	file, ok := out.(*os.File)
+	terminal := ok && isatty.IsTerminal(file.Fd())
+	logger := func(w io.Writer) zerolog.Logger {
+		if terminal {
+			w = zerolog.ConsoleWriter{Out: w, TimeFormat: time.TimeOnly + ".000"}
+		}
+		return zerolog.New(w).Sample(&t.level).Hook(zerolog.HookFunc(stamp))
+	}
+	t.Log, t.calls = logger(lane{t.lines, true}), logger(lane{t.lines, false})
+}
+
+// stamp adds the time in milliseconds. zerolog's own stamp has one format for the whole process.
+func stamp(line *zerolog.Event, _ zerolog.Level, _ string) {
+	const layout = "2006-01-02T15:04:05.000Z"
+	line.Bytes(zerolog.TimestampFieldName, time.Now().UTC().AppendFormat(make([]byte, 0, len(layout)), layout))
+}
+
+func (t *Telemetry) logCall(c *Call) {
 	level := zerolog.InfoLevel
 	if c.Status >= http.StatusInternalServerError {
 		level = zerolog.WarnLevel
 	}
-	line := t.Log.WithLevel(level)
+	line := t.calls.WithLevel(level)
 	if line == nil {
 		return
 	}
@@ -54,18 +59,16 @@ func (t *Telemetry) Report(c *Call) {
 			line.Str(key, value)
 		}
 	}
-	line.Str("execution_id", c.ExecutionID).Str("endpoint", c.Endpoint).Int("status", c.Status).Dur("duration_ms", c.Took)
+	line.Str("execution_id", c.ExecutionID).Str("endpoint", c.Endpoint).Int("status", c.Status).Dur("duration_ms", c.Took.Round(time.Microsecond))
 	given("operation", c.Operation)
 	given("key", c.Key)
 	given("code", c.Code)
 	given("reason", c.Reason)
+	given("would_refuse", c.WouldRefuse)
 	if n := len(c.Attempts); n > 0 {
-		last, cost := &c.Attempts[n-1], 0.0
-		for i := range c.Attempts {
-			cost += c.Attempts[i].CostUSD
-		}
+		last := &c.Attempts[n-1]
 		line.Str("model", last.Model).Bool("stream", c.Stream).Int("attempts", n).
-			Int("input_tokens", last.InputTokens).Int("output_tokens", last.OutputTokens).Float64("cost_usd", cost)
+			Int("input_tokens", last.InputTokens).Int("output_tokens", last.OutputTokens).Float64("cost_usd", c.costUSD())
 	}
 	if len(c.Warnings) > 0 {
 		line.Strs("warnings", c.Warnings)
