@@ -62,6 +62,11 @@ linters:
           files: ["**/internal/loop/*.go", "!$test"]
           allow: [toolgate/translate$, toolgate/translate/span, toolgate/internal/tools]
           deny: *ours
+        suggest:
+          list-mode: lax
+          files: ["**/internal/suggest/*.go", "!$test"]
+          allow: [toolgate/translate$, toolgate/translate/span, toolgate/catalog, toolgate/policy]
+          deny: *ours
         telemetry:
           list-mode: lax
           files: ["**/internal/telemetry/*.go", "!$test"]

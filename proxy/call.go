@@ -19,6 +19,8 @@ type endpoint struct {
 	name string
 	// read reads the request, and returns the operation that its body names, if any.
 	read func(c *call, r *spelling.Reader) (operation string, _ *translate.Error)
+	// admit, if set, takes the place of read and of the search for an operation.
+	admit func(c *call, x *exchange) *translate.Error
 	// answer writes the reply to a call that ended with err. It reports false to
 	// leave an error to the usual envelope.
 	answer func(c *call, err *translate.Error) bool
@@ -60,6 +62,11 @@ type callState struct {
 	input     *input
 	claim     *app.Claim
 	responses responsesCall
+
+	// identity, if set, stands for the body under an Idempotency-Key.
+	identity []byte
+	// binary marks a stream that is not events: it has no keep-alive, and an error can only cut it.
+	binary bool
 
 	ctx context.Context
 	// watching is the connection on which a hang-up would cancel the call.
@@ -123,6 +130,9 @@ func (c *call) admit(x *exchange) (err *translate.Error) {
 	if c.input, err = x.readBody(); err != nil {
 		return err
 	}
+	if c.endpoint.admit != nil {
+		return c.endpoint.admit(c, x)
+	}
 	c.Request, c.ReleaseRequest = &c.input.request, c.releaseInput
 	named, err := c.endpoint.read(c, c.input.start(x))
 	if err != nil {
@@ -172,7 +182,7 @@ func (c *call) conclude(err *translate.Error) {
 	if err == nil && c.endpoint.succeeded != nil {
 		c.endpoint.succeeded(c)
 	}
-	if c.Reached() && (c.endpoint.keepsOutput || c.claim != nil) {
+	if c.Reached() && c.Forward == nil && (c.endpoint.keepsOutput || c.claim != nil) {
 		c.live.KeepOutput(&c.Call, err)
 	}
 	c.ended = true
@@ -203,13 +213,12 @@ func (c *call) runInBackground(x *exchange) bool {
 	c.endpoint.accept(c)
 	c.settleClaim(nil, reply, c.out.Bytes())
 	reply.write(x)
-	x.Response.Header.Set("Preference-Applied", "respond-async")
-	x.Response.Header.Set("Location", "/v1/executions/"+c.Result.ExecutionID)
 	x.SetBody(c.out.Bytes())
 	c.server.app.Go(func() {
 		defer c.close()
 		defer c.server.contain()
 		err := c.run()
+		c.claim.FreeUnbilled(&c.Call, err)
 		if !c.Reached() {
 			c.live.KeepOutput(&c.Call, err) // a budget's refusal has no other way to the caller
 		}

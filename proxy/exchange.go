@@ -103,6 +103,7 @@ func (s *Server) unreadable(ctx *fasthttp.RequestCtx, cause error) {
 	} else if isTimeout(cause) {
 		err = tooSlow()
 	}
+	s.app.Telemetry.Rejected(err.Code)
 	ctx.Conn().(*callerConn).unread.Store(true)
 	writeError(ctx, err)
 }

@@ -91,6 +91,7 @@ func (s *Server) serveMain(x *exchange) {
 		err = x.dispatch()
 	}
 	if err != nil {
+		s.app.Telemetry.Rejected(err.Code)
 		x.fail(err)
 	}
 }

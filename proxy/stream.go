@@ -55,10 +55,14 @@ func newStream(c *call) *stream {
 func (s *stream) serve(x *exchange) {
 	s.conn = x.conn()
 	s.watch(x)
+	s.live.NoteRunning(&s.Call)
 	go s.produce()
 
 	quiet := time.NewTimer(s.live.KeepAlive)
 	defer quiet.Stop()
+	if s.binary { // its head has to wait for the provider's content type
+		quiet.Stop()
+	}
 	select {
 	case <-s.begun:
 	case <-quiet.C:
@@ -105,6 +109,8 @@ func (s *stream) end(err *translate.Error) bool {
 	switch {
 	case err == nil:
 		s.encoder.Finish(&s.out)
+	case s.binary && (s.headSent || s.out.Len() > 0):
+		s.broken = true
 	case s.headSent || s.out.Len() > 0:
 		s.encoder.Fail(&s.out, err)
 	default:

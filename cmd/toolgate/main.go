@@ -24,6 +24,7 @@ type commands struct {
 	Models  modelsCommand  `cmd:"" help:"List the catalog."`
 	Usage   usageCommand   `cmd:"" help:"Show spend, and the state of each budget."`
 	Suggest suggestCommand `cmd:"" help:"Print the narrowest operations that admit the traffic seen so far."`
+	Health  healthCommand  `cmd:"" help:"Ask a running proxy whether it is ready, for a container's health check."`
 	Version versionCommand `cmd:"" help:"Show the version, and the date of the catalog."`
 }
 

@@ -25,6 +25,8 @@ type Source struct {
 	Path string
 	// Listen, AdminListen and Store override the file, unless they are "".
 	Listen, AdminListen, Store string
+	// Version is the program's, for spans.
+	Version string
 	// Env looks up a variable. With nil, it is the process's environment.
 	Env func(name string) (string, bool)
 }
@@ -58,18 +60,26 @@ type App struct {
 }
 
 // Start loads the configuration, as check does, and opens the store. Logs go to out.
-func Start(ctx context.Context, source Source, out io.Writer) (*App, error) {
+func Start(ctx context.Context, source Source, out io.Writer) (_ *App, err error) {
 	cfg, findings := config.Load(source.Path, source.options(false))
 	if len(findings.Errors) > 0 {
 		return nil, &ConfigError{Path: cfg.Path, Findings: findings.Errors}
 	}
 	a := &App{Telemetry: telemetry.New(out), Via: "1.1 toolgate-" + rand.Text()[:12], started: fingerprint(cfg)}
+	defer func() {
+		if err != nil {
+			a.Telemetry.Close()
+		}
+	}()
 	// What only a restart can change is pinned, so that a reload is checked against it.
 	a.source = Source{Path: cfg.Path, Listen: cfg.Listen, AdminListen: cfg.AdminListen, Store: cfg.Store, Env: source.Env}
 	if cfg.AdminListen == "" {
 		a.source.AdminListen = "off"
 	}
 	a.Telemetry.SetLevel(cfg.LogLevel)
+	if err := a.Telemetry.Trace(source.options(false).Env, source.Version); err != nil {
+		return nil, err
+	}
 	if err := a.openStore(ctx, cfg); err != nil {
 		return nil, err
 	}
@@ -83,7 +93,7 @@ func Start(ctx context.Context, source Source, out io.Writer) (*App, error) {
 func (a *App) openStore(ctx context.Context, cfg *config.Config) (err error) {
 	log := &a.Telemetry.Log
 	options := ledger.Options{Location: cfg.Store, OnHealth: func(err error) {
-		if err != nil {
+		if a.Telemetry.StoreFailing.Store(err != nil); err != nil {
 			log.Error().Err(err).Msg("the store is failing; strict budgets and idempotency keys refuse calls until it works again")
 		} else {
 			log.Warn().Msg("the store works again")
@@ -117,6 +127,7 @@ func (a *App) Announce(version, url, adminURL string) {
 		providers[i] = live.Providers[i].Name
 	}
 	line.Strs("providers", providers).Int("operations", len(live.Operations)).Msg("serving")
+	a.explainContainer()
 }
 
 // Live returns the configuration in force. A call keeps the one that it began under.
@@ -129,4 +140,7 @@ func (a *App) Go(execution func()) { a.background.Go(execution) }
 func (a *App) Wait() { a.background.Wait() }
 
 // Close writes what is pending and closes the store.
-func (a *App) Close() error { return a.ledger.Close() }
+func (a *App) Close() error {
+	defer a.Telemetry.Close()
+	return a.ledger.Close()
+}

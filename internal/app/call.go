@@ -22,10 +22,13 @@ type Call struct {
 	Endpoint string
 	// Stream is set if the caller asked for one.
 	Stream bool
+	// Forward is set for a call that holds no conversation.
+	Forward *Forward
 
-	began   time.Time
-	entered bool
-	shape   callShape
+	began    time.Time
+	entered  bool
+	accepted bool // it runs in the background
+	shape    callShape
 	// trace and report lend their memory to each call in turn.
 	trace  span.Writer
 	report telemetry.Call
@@ -37,7 +40,8 @@ type Origin = upstream.Origin
 // Reset empties c, keeping its memory.
 func (c *Call) Reset() {
 	c.Execution.Reset()
-	c.Caller, c.Endpoint, c.Stream, c.entered = Caller{}, "", false, false
+	c.Forward = nil
+	c.Caller, c.Endpoint, c.Stream, c.entered, c.accepted = Caller{}, "", false, false, false
 }
 
 // Begin makes c an execution of caller, and holds it to the key's limits. [Live.End]
@@ -46,6 +50,7 @@ func (l *Live) Begin(c *Call, caller Caller, endpoint string) *translate.Error {
 	c.Caller, c.Endpoint, c.began = caller, endpoint, time.Now()
 	c.Scope, c.KeyName, c.Origin.Token = caller.Scope, caller.KeyName(), caller.Token
 	c.Result.ExecutionID, c.Result.Created = l.app.ledger.NewID(), c.began.Unix()
+	l.startSpan(c)
 	err := caller.enter(c.began)
 	c.entered = err == nil
 	return err
@@ -58,6 +63,9 @@ func (l *Live) Run(ctx context.Context, c *Call) (err *translate.Error) {
 			err = l.app.Panicked(cause)
 		}
 	}()
+	if c.Forward != nil {
+		return l.runner.Forward(ctx, &c.Execution, c.Forward)
+	}
 	l.noteShape(c)
 	return l.runner.Run(ctx, &c.Execution)
 }
@@ -106,10 +114,12 @@ func (*Live) Withdraw(c *Call) {
 // End records a call that ended with err: its trace, its line in the log, its metrics.
 func (l *Live) End(c *Call, err *translate.Error) {
 	l.Withdraw(c)
-	l.keepShape(c, err)
+	if c.Forward == nil {
+		l.keepShape(c, err)
+	}
 	took := time.Since(c.began)
 	l.putTrace(c, execute.StatusOf(err), err, took)
-	l.app.Telemetry.Report(c.telemetry(err, took))
+	l.app.Telemetry.Report(c.record(err, took))
 	for _, warning := range c.Result.Warnings {
 		if warning.Code != translate.WarnIgnored {
 			continue
@@ -121,39 +131,6 @@ func (l *Live) End(c *Call, err *translate.Error) {
 			}
 		}
 	}
-}
-
-func (c *Call) telemetry(err *translate.Error, took time.Duration) *telemetry.Call {
-	r := &c.report
-	*r = telemetry.Call{
-		ExecutionID: c.Result.ExecutionID, Endpoint: c.Endpoint, Operation: c.Result.Operation, Key: c.KeyName,
-		Stream: c.Stream, TraceParent: c.Origin.TraceParent, Began: c.began, Took: took, Status: http.StatusOK,
-		Warnings: r.Warnings[:0], Attempts: r.Attempts[:0],
-	}
-	if err != nil {
-		if r.Status, r.Code = err.Status, err.SafeCode(); err.Details != nil {
-			r.Reason = err.Details.Reason
-		}
-	}
-	for _, warning := range c.Result.Warnings {
-		r.Warnings = append(r.Warnings, warning.Code)
-	}
-	for i := range c.Attempts {
-		a := &c.Attempts[i]
-		if a.Skipped {
-			continue
-		}
-		attempt := telemetry.Attempt{
-			Provider: a.Model.Provider, Model: a.Model.ID, KnownModel: a.Model.Known,
-			Began: a.Began, FirstOutput: a.FirstOutput, Took: a.Took, Code: a.Code, Loop: string(a.Loop),
-			InputTokens: a.Usage.Input, CachedTokens: a.Usage.CacheRead, OutputTokens: a.Usage.Output, CostUSD: a.Cost.USD.Dollars(),
-		}
-		for _, tool := range a.Tools {
-			attempt.Tools = append(attempt.Tools, telemetry.ToolRun{Tool: string(tool.Kind), Error: tool.Error, Took: tool.Took})
-		}
-		r.Attempts = append(r.Attempts, attempt)
-	}
-	return r
 }
 
 // firstSightings tells the first time that an operation meets something. Callers

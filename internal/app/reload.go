@@ -17,7 +17,7 @@ func (a *App) Reload() error {
 	a.reloading.Lock()
 	defer a.reloading.Unlock()
 	err := a.reloadLocked()
-	if err != nil {
+	if a.Telemetry.ReloadFailed.Store(err != nil); err != nil {
 		a.Telemetry.Log.Error().Err(err).Msg("not reloaded; the running configuration stays")
 	} else {
 		a.Telemetry.Log.Info().Msg("reloaded the configuration")

@@ -16,6 +16,8 @@ func (l *Live) Route(c *Call, named string) *translate.Error {
 	switch req.Routed = named != ""; {
 	case req.Routed && op == nil:
 		return translate.Errorf(http.StatusNotFound, "operation_not_found", "There is no operation named %.100q.", named)
+	case req.Model == "" && op == nil && (c.Endpoint == "execute" || c.Endpoint == "estimate"):
+		return spelling.Missing("operation")
 	case req.Model == "" && (op == nil || op.Targets[0].Model == nil):
 		return spelling.Missing("model")
 	case op == nil:
@@ -37,6 +39,10 @@ func (l *Live) Route(c *Call, named string) *translate.Error {
 }
 
 func (l *Live) resolve(id string) (*catalog.Model, *translate.Error) {
+	const longest = 256 // it goes into the trace and the log
+	if len(id) > longest {
+		return nil, modelNotFound("No model has a name of more than %d bytes.", longest)
+	}
 	if model, ok := l.Catalog.Resolve(id); ok {
 		return model, nil
 	}

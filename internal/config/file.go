@@ -112,6 +112,7 @@ type fileOperation struct {
 
 	InputOverrides fileOverrides `json:"input_overrides"`
 	RefuseWhenOff  bool          `json:"refuse_when_off"`
+	ToolsOnRequest bool          `json:"tools_on_request"`
 	MaxFunctions   *int          `json:"max_functions"`
 	MaxSchemaBytes int           `json:"max_schema_bytes" min:"1"`
 	Emulate        *bool         `json:"emulate"`

@@ -69,6 +69,7 @@ func (l *loader) operation(at place, name string, f fileOperation) *policy.Opera
 		MaxFunctions:   valueOr(f.MaxFunctions, policy.DefaultMaxFunctions),
 		MaxSchemaBytes: cmp.Or(f.MaxSchemaBytes, policy.DefaultMaxSchemaBytes),
 		RefuseWhenOff:  f.RefuseWhenOff || f.InputOverrides.RefuseWhenOff,
+		ToolsOnRequest: f.ToolsOnRequest,
 		Emulate:        valueOr(f.Emulate, f.Mode == string(policy.Open)),
 		AutoCache:      f.PromptCache == "auto",
 		Timeout:        cmp.Or(f.Timeout, defaultTimeout),

@@ -15,6 +15,11 @@ func (c *Config) Quote(plan *policy.Plan) catalog.Quote {
 	return c.quote(plan, (*catalog.Model).Quote)
 }
 
+// QuoteAnyInput is like [Config.Quote] for the largest input, as check shows it.
+func (c *Config) QuoteAnyInput(plan *policy.Plan) catalog.Quote {
+	return c.quote(plan, (*catalog.Model).QuoteAnyInput)
+}
+
 // shownCalls lends the room for a call as the model sees it, with the proxy's tools as functions.
 var shownCalls = sync.Pool{New: func() any { return new(translate.Call) }}
 
@@ -100,7 +105,7 @@ func (l *loader) summarizeTarget(op *policy.Operation, i int) TargetSummary {
 		return TargetSummary{Tools: describeTools(target.Builtins, target.Functions), Why: "It depends on the model that the request names."}
 	}
 	plan := policy.Bare(op, target)
-	quote := l.quote(plan, (*catalog.Model).QuoteAnyInput)
+	quote := l.QuoteAnyInput(plan)
 	if !quote.Bounded && target.Model.Prices != nil && len(plan.Call.Builtins) > 0 {
 		at := l.operationAt(op).key("tools")
 		if i > 0 {

@@ -90,6 +90,7 @@ type Attempt struct {
 // A ToolRun is one use of a tool that the proxy ran.
 type ToolRun struct {
 	Kind  translate.ToolKind
+	Began time.Time
 	Took  time.Duration
 	Error string
 }

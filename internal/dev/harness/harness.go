@@ -119,7 +119,12 @@ func (g *Gateway) Configure(config string) {
 }
 
 // Logs returns all that the gateway has logged.
-func (g *Gateway) Logs() string { return g.logs.String() }
+func (g *Gateway) Logs() string {
+	if g.App != nil {
+		g.App.Telemetry.Flush()
+	}
+	return g.logs.String()
+}
 
 type syncBuffer struct {
 	mu  sync.Mutex
