@@ -34,6 +34,8 @@ type Request struct {
 	Choice        ToolChoice
 	Output        ResponseFormat
 	ProviderTools map[string]*ProviderBlock
+	// MaxToolCalls is what a KeyToolLimit says: the most uses of all built-in tools together.
+	MaxToolCalls int
 
 	items []Item          // backs the messages' items
 	calls map[string]bool // the call ids seen by Link
@@ -69,6 +71,9 @@ const (
 	KeyParam
 	// KeyUnusable is never read or passed on, such as a known key in another letter case.
 	KeyUnusable
+	KeyToolLimit
+	// KeyRefused is read by every operation, and always has a Fault.
+	KeyRefused
 )
 
 // A ToolList is a request's tools, from any spelling. It owns its memory, and
