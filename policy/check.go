@@ -14,9 +14,12 @@ func Check(op *Operation) []Finding {
 		c.checkTarget(i)
 	}
 	o := op.Overrides
-	if op.Mode == Enforce && len(op.Match) > 0 && !o.Tools && !o.Functions && !o.ResponseFormat && o.Params == 0 && len(o.Extra) == 0 {
+	if op.Mode == Enforce && len(op.Match) > 0 && !op.RefuseWhenOff && !o.Tools && !o.Functions && !o.ResponseFormat && o.Params == 0 && len(o.Extra) == 0 {
 		c.warn("match", "operation_ignores_tools",
 			"The operation takes over existing apps through match, and ignores their tools, formats and parameters. Add input_overrides if they need them.")
+	}
+	if op.ToolsOnRequest && op.Mode != Open && !o.Tools {
+		c.fail("tools_on_request", "tools_not_read", "No request could ask for a tool, since input_overrides.tools is off. Turn that on, or remove tools_on_request.")
 	}
 	return c.findings
 }
@@ -151,11 +154,11 @@ func (c *checker) checkNoWiderSites(at targetPaths) {
 			continue
 		}
 		reachesBlocked := func(out string) bool {
-			return !withinAny(out, tool.Blocked) && (len(tool.Allowed) == 0 ||
-				slices.ContainsFunc(tool.Allowed, func(in string) bool { return overlap(in, out) }))
+			return !WithinAny(out, tool.Blocked) && (len(tool.Allowed) == 0 ||
+				slices.ContainsFunc(tool.Allowed, func(in string) bool { return Overlap(in, out) }))
 		}
 		leavesAllowed := len(granted.Allowed) > 0 && (len(tool.Allowed) == 0 ||
-			slices.ContainsFunc(tool.Allowed, func(in string) bool { return !withinAny(in, granted.Allowed) }))
+			slices.ContainsFunc(tool.Allowed, func(in string) bool { return !WithinAny(in, granted.Allowed) }))
 		if leavesAllowed || slices.ContainsFunc(granted.Blocked, reachesBlocked) {
 			c.fail(at.tool(tool.Kind, ""), "fallback_widens_sites",
 				"The fallback's %s reaches sites that the operation's %s does not. Give it the same sites, or inherit the tools with run: auto.", tool.Kind, granted.Kind)

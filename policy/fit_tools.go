@@ -15,7 +15,7 @@ func ProxySettings(kind translate.ToolKind) []translate.ToolSetting {
 	case translate.WebFetch:
 		return all
 	case translate.WebSearch:
-		return all[:3]
+		return append(all[:3], translate.SettingLocation)
 	default:
 		return all[:1]
 	}

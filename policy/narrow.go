@@ -4,14 +4,33 @@ import (
 	"cmp"
 	"slices"
 
+	"toolgate/catalog"
 	"toolgate/translate"
 )
 
+// ListsTools reports whether req says which built-in tools a call to model is to have, be it none.
+func ListsTools(req *translate.Request, model *catalog.Model) bool {
+	return req.Has(translate.KeyTools) || req.ProviderTools[providerBlock(model)] != nil
+}
+
+// Asked returns the built-in tools that op takes for an accepted request, before they are fitted to the model.
+func Asked(op *Operation, target *Target, req *translate.Request) []translate.Builtin {
+	if len(req.Tools.Builtins)+len(req.ProviderTools)+len(target.Builtins) == 0 {
+		return nil
+	}
+	if op.Mode == Observe {
+		op, target = bareOpen(op), &Target{Model: target.Model}
+	}
+	p := newPlanner(new(Plan), op, target, req)
+	p.mergeBuiltins()
+	return p.Call.Builtins
+}
+
 // mergeBuiltins replaces the operation's built-in tools with those that the request lists.
 func (p *planner) mergeBuiltins() {
-	asked, listed := p.req.Tools.Builtins, p.req.Has(translate.KeyTools)
+	asked := p.req.Tools.Builtins
 	if block := p.req.ProviderTools[providerBlock(p.Model)]; block != nil {
-		asked, listed = append(slices.Clip(asked), p.readProviderBlock(block)...), true
+		asked = append(slices.Clip(asked), p.readProviderBlock(block)...)
 	}
 	if !p.open() && !p.op.Overrides.Tools {
 		if len(asked) > 0 {
@@ -20,7 +39,7 @@ func (p *planner) mergeBuiltins() {
 		}
 		return
 	}
-	if !listed {
+	if !p.op.ToolsOnRequest && !ListsTools(p.req, p.Model) {
 		return
 	}
 	p.Call.Builtins = p.Call.Builtins[:0]
@@ -116,7 +135,7 @@ func (p *planner) refuseSite(reason string, kind translate.ToolKind, site, forma
 
 func (p *planner) narrowSites(tool *translate.Builtin, allowed, blocked []string) {
 	for _, site := range allowed {
-		if len(tool.Allowed) > 0 && !withinAny(site, tool.Allowed) {
+		if len(tool.Allowed) > 0 && !WithinAny(site, tool.Allowed) {
 			p.refuseSite(translate.DomainNotAllowed, tool.Kind, site,
 				"%s is outside the sites that operation %q allows for %s. Remove it from allowed_domains.", site, p.op.Name, tool.Kind)
 			return
@@ -133,7 +152,7 @@ func (p *planner) narrowSites(tool *translate.Builtin, allowed, blocked []string
 	// A provider takes one list, and beside an allowed list the blocked one either matters or says nothing.
 	for _, in := range tool.Allowed {
 		for _, out := range tool.Blocked {
-			if overlap(in, out) {
+			if Overlap(in, out) {
 				named := out
 				if len(blocked) == 0 {
 					named = in

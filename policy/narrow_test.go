@@ -21,6 +21,18 @@ var (
 	open      = grant{mode: policy.Open}
 )
 
+func TestToolsOnRequest(t *testing.T) {
+	onRequest := narrowing.and(func(op *policy.Operation) { op.ToolsOnRequest = true })
+	checkRules(t, []rule{
+		{"no list", onRequest, `"stream":true`, ""},
+		{"another provider's block", onRequest, `"providerTools":{"openai":{"webSearch":{}}}`, ""},
+		{"a list", onRequest, tools(`{"type":"web_search"}`), "web_search{uses=5}"},
+	})
+	if findings := policy.Check(onRequest.allowing("functions").build(t)); len(findings) != 1 || findings[0].Path != "tools_on_request" {
+		t.Errorf("without input_overrides.tools the findings are %v", findings)
+	}
+}
+
 func TestIgnoredKeys(t *testing.T) {
 	const stands = "web_search{uses=5} own()"
 	checkRules(t, []rule{

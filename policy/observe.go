@@ -12,8 +12,7 @@ func observe(plan *Plan, op *Operation, target *Target, req *translate.Request) 
 		ignored = plan.Notes.Keys(translate.WarnIgnored)
 	}
 
-	open := Operation{Name: op.Name, Mode: Open, Targets: op.Targets, Emulate: true}
-	if err := Apply(plan, &open, &Target{Model: target.Model}, req); err != nil {
+	if err := Apply(plan, bareOpen(op), &Target{Model: target.Model}, req); err != nil {
 		return err
 	}
 	if refused != nil {
@@ -23,4 +22,8 @@ func observe(plan *Plan, op *Operation, target *Target, req *translate.Request) 
 		plan.Notes.Name(translate.WarnWouldIgnore, key)
 	}
 	return nil
+}
+
+func bareOpen(op *Operation) *Operation {
+	return &Operation{Name: op.Name, Mode: Open, Targets: op.Targets, Emulate: true}
 }

@@ -56,6 +56,8 @@ type Operation struct {
 	MaxFunctions, MaxSchemaBytes int
 	// RefuseWhenOff refuses tools or a response format that would be ignored.
 	RefuseWhenOff bool
+	// ToolsOnRequest gives a request that lists no tools none of the built-in ones, in place of all.
+	ToolsOnRequest bool
 	// Emulate asks by instruction for json_object or a forced tool that the model lacks.
 	Emulate   bool
 	AutoCache bool

@@ -50,10 +50,11 @@ func within(a, b string) bool {
 	return a == b || ends && strings.HasSuffix(labels, ".")
 }
 
-// overlap reports whether some host is covered by both sites.
-func overlap(a, b string) bool { return within(a, b) || within(b, a) }
+// Overlap reports whether some host is covered by both sites.
+func Overlap(a, b string) bool { return within(a, b) || within(b, a) }
 
-func withinAny(site string, sites []string) bool {
+// WithinAny reports whether site is within one of sites.
+func WithinAny(site string, sites []string) bool {
 	return slices.ContainsFunc(sites, func(other string) bool { return within(site, other) })
 }
 
@@ -66,5 +67,5 @@ func Reaches(tool *translate.Builtin, host string) bool {
 	if err != nil || strings.HasPrefix(site, wildcard) {
 		return false
 	}
-	return (len(tool.Allowed) == 0 || withinAny(site, tool.Allowed)) && !withinAny(site, tool.Blocked)
+	return (len(tool.Allowed) == 0 || WithinAny(site, tool.Allowed)) && !WithinAny(site, tool.Blocked)
 }

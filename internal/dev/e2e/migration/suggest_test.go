@@ -1,0 +1,162 @@
+package migration_test
+
+import (
+	"fmt"
+	"net/http"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"toolgate/internal/dev/fake"
+	"toolgate/internal/dev/harness"
+)
+
+// ask returns a chat request for model, with further keys.
+func ask(model string, keys ...string) string {
+	return fmt.Sprintf(`{"model":%q,%s}`, model, strings.Join(append(keys, `"messages":[{"role":"user","content":"Hi"}]`), ","))
+}
+
+func succeed(t *testing.T, reply harness.Reply) harness.Reply {
+	t.Helper()
+	if reply.Status != http.StatusOK {
+		t.Fatalf("got %d: %s", reply.Status, reply.Body)
+	}
+	return reply
+}
+
+func contains(t *testing.T, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Errorf("%q is not in\n%s", part, text)
+		}
+	}
+}
+
+func TestCommandWorksWhileServingAndAfterwards(t *testing.T) {
+	g := harness.StartProcess(t, fake.Start(t), "store: "+filepath.Join(t.TempDir(), "toolgate.db"))
+	command := func(name string) string {
+		t.Helper()
+		cmd := exec.Command(harness.Binary(t), name, "-c", g.ConfigPath)
+		cmd.Env = []string{"FAKE=" + g.Fake.URL}
+		out, err := cmd.CombinedOutput()
+		if err != nil {
+			t.Fatalf("%s: %v\n%s", name, err, out)
+		}
+		return string(out)
+	}
+	contains(t, command("suggest"), "# There is nothing to suggest yet.")
+
+	g.Fake.Queue(fake.Reply{Text: "Long", Usage: &fake.Usage{Input: 5, Output: 3000}})
+	succeed(t, g.Chat(ask("gpt-4o", `"stream":true`, `"temperature":0`)))
+	serving := command("suggest")
+	contains(t, serving, "operations:\n  # At most $", "match: [gpt-4o]", "max_output_tokens: 8192", "parameters: [temperature]")
+	g.Stop()
+	if stopped := command("suggest"); stopped != serving {
+		t.Errorf("while serving:\n%s\nafterwards:\n%s", serving, stopped)
+	}
+
+	g.Configure(serving)
+	_, comment, _ := strings.Cut(serving, "# ")
+	ceiling, _, _ := strings.Cut(comment, "\n")
+	contains(t, command("check"), ceiling, "0 errors, 0 warnings")
+}
+
+func TestOnlyAcceptedCallsOfOpenAndObservingOperationsCount(t *testing.T) {
+	g := harness.Start(t, `
+operations:
+  fixed:   {model: openai/gpt-4o}
+  watched: {mode: observe, match: ["gpt-4*"], model: anthropic/claude-haiku-4-5}
+  rest:    {mode: open, match: ["*"]}`)
+	succeed(t, g.Chat(ask("fixed")))
+	succeed(t, g.Chat(ask("gpt-4.1", `"tools":[{"type":"web_search","max_uses":2}]`)))
+	if reply := g.Chat(ask("gpt-5", `"tools":[{"type":"web_fetch"}]`)); reply.Status != http.StatusUnprocessableEntity {
+		t.Fatalf("got %s", reply.Body)
+	}
+	g.Fake.Queue(fake.Reply{Status: http.StatusNotFound}, fake.Reply{Status: http.StatusTooManyRequests})
+	g.Chat(ask("local/mistyped"))
+	g.Chat(ask("gpt-5-mini"))
+
+	s := suggestion(t, g)
+	var got []string
+	for _, op := range s.Operations {
+		got = append(got, fmt.Sprint(op.Name, " ", op.Model, " ", op.Match, op.Tools))
+	}
+	const want = "rest openai/gpt-5-mini [gpt-5-mini] []\nwatched anthropic/claude-haiku-4-5 [gpt-4.1] [web_search (max_uses 2, run by the provider)]"
+	if strings.Join(got, "\n") != want {
+		t.Errorf("got %q", got)
+	}
+	contains(t, s.YAML, "# The operation fixed is not here")
+}
+
+func TestSuggestionKeepsWorkingForCallersThatNameTheOperation(t *testing.T) {
+	g := harness.Start(t, `
+operations:
+  one:  {mode: open}
+  many: {mode: open}
+  docs: {mode: open, model: openai/gpt-4o, tools: [{type: web_fetch, run: proxy, allowed_domains: ["*.example.com"]}]}`)
+	calls := [][2]string{{"one", "gpt-5"}, {"many", "gpt-5"}, {"many", "claude-haiku-4-5"}, {"docs", "any"}}
+	call := func(g *harness.Gateway, c [2]string) string {
+		g.Fake.Queue(fake.Reply{Text: "Hello"})
+		reply := succeed(t, g.Post("/op/"+c[0]+"/v1/chat/completions", ask(c[1])))
+		return g.Get("/v1/executions/" + reply.Get("toolgate.execution_id").Str).Get("trace.attempts.0.[model,tools]").Raw
+	}
+	var before []string
+	for _, c := range calls {
+		before = append(before, call(g, c))
+	}
+	s := suggestion(t, g)
+	contains(t, s.YAML, "  many:\n    mode: open\n", "  one:\n    model: openai/gpt-5\n", "run: proxy", "*.example.com")
+	enforcing := harness.Start(t, s.YAML)
+	for i, c := range calls {
+		if now := call(enforcing, c); now != before[i] {
+			t.Errorf("%v was given %s, and now %s", c, before[i], now)
+		}
+	}
+}
+
+func TestTrafficThatNoPolicyAdmitsIsOnlyObserved(t *testing.T) {
+	g, body := harness.Start(t, ""), ask("claude-haiku-4-5", `"tools":[{"type":"web_search","max_uses":50}]`)
+	succeed(t, g.Chat(body))
+	s := suggestion(t, g)
+	contains(t, s.YAML, "more than 20 uses of web_search", "mode: observe")
+	contains(t, succeed(t, harness.Start(t, s.YAML).Chat(body)).Body, "would_refuse", "max_uses_exceeds_node")
+}
+
+func TestCallersTextStaysText(t *testing.T) {
+	g := harness.Start(t, `operations: {set: {mode: open, match: ["set*"], model: openai/gpt-4o}, all: {mode: open, match: ["*"]}}`)
+	written := []string{
+		"local/null", "local/1.50", "local/.hidden", "local/a: b # c", `local/'"]} \n`, "local/&a !b", "local/модель", "local/all", "local/a/b", "local/a-b",
+		"set [x]", "set: {mode: open}", "local/" + strings.Repeat("long name ", 20) + "x",
+	}
+	leftOut := []string{"local/*", "set*", "set,gpt-5", "local/${SECRET}", "set${SECRET}", "local/a\nauth: none", "local/a\u2028b"}
+	for _, model := range append(written, leftOut...) {
+		succeed(t, g.Chat(ask(model)))
+	}
+	s := suggestion(t, g)
+	contains(t, s.YAML, "# Calls that name their model with *")
+	enforcing := harness.Start(t, s.YAML, "SECRET=hunter2")
+	for _, model := range written {
+		succeed(t, enforcing.Chat(ask(model)))
+		if want, local := strings.CutPrefix(model, "local/"); local && enforcing.Fake.Last().Model != want {
+			t.Errorf("%q went to %q", model, enforcing.Fake.Last().Model)
+		}
+	}
+	for _, model := range append(leftOut, "local/hunter2", "local/other", "settle") {
+		if reply := enforcing.Chat(ask(model)); reply.Status != http.StatusNotFound {
+			t.Errorf("%q got %s", model, reply.Body)
+		}
+	}
+}
+
+func TestExecutionsAreRecordedWithoutTheCallersOwnData(t *testing.T) {
+	g := harness.Start(t, `operations: {summary: {mode: open, model: openai/gpt-4o}}`)
+	const body = `{"operation":"summary","input":{"prompt":"Hi","temperature":0,"patient_ann":1,"user":{"id":4}}}`
+	succeed(t, g.Post("/v1/operations/execute", body))
+	s := suggestion(t, g)
+	contains(t, s.YAML, "parameters: [temperature]\n")
+	if reply := succeed(t, harness.Start(t, s.YAML).Post("/v1/operations/execute", body)); len(reply.Get("warnings").Array()) > 0 {
+		t.Errorf("got %s", reply.Body)
+	}
+}

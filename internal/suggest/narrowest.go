@@ -1,0 +1,187 @@
+package suggest
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"toolgate/catalog"
+	"toolgate/policy"
+	"toolgate/translate"
+	"toolgate/translate/span"
+)
+
+// narrowest returns the least that admits all of g's calls.
+func narrowest(name string, g *group) *Operation {
+	op := &Operation{Operation: policy.Operation{Name: name, Mode: policy.Enforce, Targets: []policy.Target{{Model: g.model}}}}
+	uses := map[translate.ToolKind][]shapeOfTool{}
+	var toolKeys, listed, plain bool
+	outputLimit := 0
+	for _, call := range g.shapes {
+		op.admitKeys(call)
+		for _, tool := range call.Tools {
+			uses[tool.Kind] = append(uses[tool.Kind], tool)
+		}
+		toolKeys, listed = toolKeys || call.ToolKeys, listed || call.Listed
+		plain = plain || !call.Listed && len(call.Tools) == 0
+		outputLimit = max(outputLimit, roomFor(call, g.model))
+	}
+	for _, kind := range translate.ToolKinds {
+		if uses[kind] != nil {
+			op.admitTool(uses[kind])
+		}
+	}
+
+	allowed, hasTools := &op.Overrides, len(op.Targets[0].Builtins) > 0
+	op.ToolsOnRequest = hasTools && plain
+	allowed.Tools = hasTools && (listed || plain) || toolKeys && !allowed.Functions
+	op.RefuseWhenOff = !allowed.ResponseFormat || !allowed.Tools && !allowed.Functions
+	if most := g.model.MaxOutputTokens; !g.model.Known || most == 0 || outputLimit < most {
+		op.Params[translate.MaxTokens] = span.Int(min(outputLimit, 1<<31-1))
+	}
+	op.Match, allowed.Extra = sortedSet(op.Match), sortedSet(allowed.Extra)
+	return op
+}
+
+func sortedSet(names []string) []string {
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+func (op *Operation) note(format string, args ...any) {
+	if note := fmt.Sprintf(format, args...); !slices.Contains(op.Notes, note) {
+		op.Notes = append(op.Notes, note)
+	}
+}
+
+// onlyObserve is for traffic that no enforcing operation admits.
+func (op *Operation) onlyObserve(format string, args ...any) {
+	op.Mode = policy.Observe
+	op.note(format+" Change that in the app before you remove mode.", args...)
+}
+
+func (op *Operation) admitKeys(call *shape) {
+	allowed := &op.Overrides
+	if call.Alias != "" {
+		op.Match = append(op.Match, call.Alias)
+	}
+	for _, name := range call.Parameters {
+		if param, known := translate.ParamNamed(name); known {
+			allowed.Params = allowed.Params.With(param)
+		} else {
+			allowed.Extra = append(allowed.Extra, name)
+		}
+	}
+	if call.UnlistableKeys {
+		op.onlyObserve("Some calls pass on keys that parameters cannot list.")
+	}
+	op.MaxFunctions, op.MaxSchemaBytes = max(op.MaxFunctions, call.Functions), max(op.MaxSchemaBytes, call.SchemaBytes)
+	allowed.Functions = op.MaxFunctions > 0
+	allowed.ResponseFormat = allowed.ResponseFormat || call.Format != ""
+	// The operation may have been given another model since the call.
+	op.Emulate = op.Emulate || call.Emulated ||
+		call.Format == translate.OutputJSONObject && !slices.Contains(op.Targets[0].Model.ResponseFormats, call.Format)
+}
+
+// roomFor returns the output limit that a call needs. One that set none gets
+// twice what it used, and enough that a limit never turns reasoning off.
+func roomFor(call *shape, model *catalog.Model) int {
+	return cmp.Or(call.OutputLimit, max(2*call.OutputLength, 4*model.Reasoning.MinBudget))
+}
+
+// admitTool grants the least that admits all uses of one built-in tool.
+func (op *Operation) admitTool(uses []shapeOfTool) {
+	target := &op.Targets[0]
+	tool := translate.Builtin{Kind: uses[0].Kind, Run: uses[0].Run, Offline: true}
+	if slices.ContainsFunc(uses, func(use shapeOfTool) bool { return use.Run != tool.Run }) {
+		tool.Run = translate.RunAuto
+	}
+	var taken []translate.ToolSetting
+	native := target.Model.Tools[tool.Kind]
+	if native != nil && tool.Run != translate.RunProxy {
+		taken = native.Settings
+	} else if native == nil && tool.Run == translate.RunProvider {
+		op.onlyObserve("Some calls ask for %s, which this model lacks.", tool.Kind)
+		return
+	}
+	if tool.Run != translate.RunProvider {
+		taken = slices.Concat(taken, policy.ProxySettings(tool.Kind))
+		op.ProxyTools = append(op.ProxyTools, tool.Kind)
+	}
+
+	widenLimits(&tool, uses)
+	if tool.MaxUses > policy.MostUses {
+		tool.MaxUses = policy.MostUses
+		op.onlyObserve("Some calls ask for more than %d uses of %s, the most that an operation grants.", policy.MostUses, tool.Kind)
+	}
+	if tool.Allowed, tool.Blocked = widestSites(uses); len(tool.Allowed) > mostSites {
+		tool.Allowed = nil
+		op.note("The calls allow more than %d sites for %s, which is too many to list.", mostSites, tool.Kind)
+	}
+	for _, setting := range tool.Settings() {
+		if !slices.Contains(taken, setting) {
+			tool.Unset(setting)
+		}
+	}
+	target.Builtins = append(target.Builtins, tool)
+}
+
+func widenLimits(tool *translate.Builtin, uses []shapeOfTool) {
+	const usualSize = "medium" // of a search that names none
+	size, wholePages := 0, false
+	for _, use := range uses {
+		tool.MaxUses = max(tool.MaxUses, cmp.Or(use.MaxUses, policy.DefaultUses))
+		tool.MaxContentTokens, wholePages = max(tool.MaxContentTokens, use.MaxContentTokens), wholePages || use.MaxContentTokens == 0
+		size = max(size, slices.Index(translate.ContextSizes, cmp.Or(use.ContextSize, usualSize)))
+		tool.Offline = tool.Offline && use.Offline
+	}
+	if wholePages {
+		tool.MaxContentTokens = 0
+	}
+	if translate.ContextSizes[size] != usualSize {
+		tool.ContextSize = translate.ContextSizes[size]
+	}
+}
+
+// mostSites is the longest list that a configuration takes.
+const mostSites = 256
+
+// widestSites returns the one list that lets each use reach what it did, and least else.
+func widestSites(uses []shapeOfTool) (allowed, blocked []string) {
+	var blocklists [][]string
+	for _, use := range uses {
+		if allowed = append(allowed, use.Allowed...); len(use.Allowed) == 0 {
+			blocklists = append(blocklists, use.Blocked)
+		}
+	}
+	if allowed = sortedSet(allowed); blocklists == nil {
+		return outermost(allowed), nil
+	}
+	blocked = slices.DeleteFunc(sortedSet(slices.Concat(blocklists...)), func(site string) bool {
+		return slices.ContainsFunc(blocklists, func(list []string) bool { return !policy.WithinAny(site, list) }) ||
+			slices.ContainsFunc(allowed, func(in string) bool { return policy.Overlap(in, site) })
+	})
+	blocked = outermost(blocked)
+	return nil, blocked[:min(len(blocked), mostSites)]
+}
+
+// outermost returns those of a sorted set of sites that are within no other.
+func outermost(sites []string) (kept []string) {
+	has := func(site string) bool {
+		_, found := slices.BinarySearch(sites, site)
+		return found
+	}
+	for _, site := range sites {
+		covered := false
+		for i := 0; i < len(site) && !covered; i++ {
+			if site[i] == '.' {
+				wildcard := "*" + site[i:]
+				covered = has(site[i+1:]) || wildcard != site && has(wildcard)
+			}
+		}
+		if !covered {
+			kept = append(kept, site)
+		}
+	}
+	return kept
+}

@@ -1,0 +1,104 @@
+package suggest
+
+import (
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+
+	"toolgate/policy"
+	"toolgate/translate"
+)
+
+// fileOperation is the part of an operation's keys that a suggestion sets.
+type fileOperation struct {
+	Mode            policy.Mode   `yaml:"mode,omitempty"`
+	Match           []string      `yaml:"match,omitempty,flow"`
+	Model           string        `yaml:"model,omitempty"`
+	MaxOutputTokens int           `yaml:"max_output_tokens,omitempty"`
+	Tools           []fileTool    `yaml:"tools,omitempty"`
+	ToolsOnRequest  bool          `yaml:"tools_on_request,omitempty"`
+	Overrides       fileOverrides `yaml:"input_overrides,omitempty"`
+	MaxFunctions    int           `yaml:"max_functions,omitempty"`
+	MaxSchemaBytes  int           `yaml:"max_schema_bytes,omitempty"`
+	RefuseWhenOff   bool          `yaml:"refuse_when_off,omitempty"`
+	Emulate         bool          `yaml:"emulate,omitempty"`
+}
+
+type fileTool struct {
+	Type             translate.ToolKind `yaml:"type"`
+	Run              translate.Runner   `yaml:"run,omitempty"`
+	MaxUses          int                `yaml:"max_uses,omitempty"`
+	MaxContentTokens int                `yaml:"max_content_tokens,omitempty"`
+	Allowed          []string           `yaml:"allowed_domains,omitempty,flow"`
+	Blocked          []string           `yaml:"blocked_domains,omitempty,flow"`
+	ContextSize      string             `yaml:"search_context_size,omitempty"`
+	Online           *bool              `yaml:"external_web_access,omitempty"`
+}
+
+type fileOverrides struct {
+	Tools          bool     `yaml:"tools,omitempty"`
+	Functions      bool     `yaml:"functions,omitempty"`
+	ResponseFormat bool     `yaml:"response_format,omitempty"`
+	Parameters     []string `yaml:"parameters,omitempty,flow"`
+}
+
+// YAML returns op as an entry of the operations block, under a comment with its ceiling and its notes.
+func (op *Operation) YAML(ceiling string) (string, error) {
+	entry, err := yaml.Dump(map[string]fileOperation{op.Name: op.file()}, yaml.WithIndent(2), yaml.WithCompactSeqIndent(false))
+	var indented strings.Builder
+	for line := range strings.Lines(comment(ceiling) + comment(op.Notes...) + string(entry)) {
+		indented.WriteString("  " + line)
+	}
+	return indented.String(), err
+}
+
+// YAML returns the operations block that has entries, under a comment with the notes.
+func (s *Suggestion) YAML(entries []string) string {
+	if len(entries) == 0 {
+		// An empty block would be the open operation.
+		return comment("There is nothing to suggest yet. Only open and observing operations record their calls.") + comment(s.Notes...)
+	}
+	return comment(s.Notes...) + "operations:\n" + strings.Join(entries, "\n")
+}
+
+func comment(paragraphs ...string) string {
+	var text strings.Builder
+	for _, paragraph := range paragraphs {
+		text.WriteString("# " + paragraph + "\n")
+	}
+	return text.String()
+}
+
+func (op *Operation) file() fileOperation {
+	target, allowed := &op.Targets[0], &op.Overrides
+	f := fileOperation{
+		Match: op.Match, MaxOutputTokens: op.Params.Int(translate.MaxTokens), ToolsOnRequest: op.ToolsOnRequest,
+		Overrides:    fileOverrides{Tools: allowed.Tools, Functions: allowed.Functions, ResponseFormat: allowed.ResponseFormat},
+		MaxFunctions: op.MaxFunctions, MaxSchemaBytes: op.MaxSchemaBytes, RefuseWhenOff: op.RefuseWhenOff, Emulate: op.Emulate,
+	}
+	if op.Mode != policy.Enforce {
+		f.Mode = op.Mode
+	}
+	if target.Model != nil {
+		f.Model = target.Model.ID
+	}
+	var known []string
+	for param := range translate.ParamCount {
+		if allowed.Params.Has(param) {
+			known = append(known, param.String())
+		}
+	}
+	f.Overrides.Parameters = slices.Concat(known, allowed.Extra)
+	for _, b := range target.Builtins {
+		tool := fileTool{Type: b.Kind, MaxUses: b.MaxUses, MaxContentTokens: b.MaxContentTokens, Allowed: b.Allowed, Blocked: b.Blocked, ContextSize: b.ContextSize}
+		if b.Run != translate.RunProvider {
+			tool.Run = b.Run
+		}
+		if b.Offline {
+			tool.Online = new(false)
+		}
+		f.Tools = append(f.Tools, tool)
+	}
+	return f
+}
