@@ -7,6 +7,8 @@ import (
 	"os/signal"
 	"syscall"
 
+	"github.com/KimMachineGun/automemlimit/memlimit"
+
 	"toolgate/internal/app"
 	"toolgate/proxy"
 )
@@ -24,14 +26,22 @@ func (c *serveCommand) Run(env *environment) (err error) {
 	reloads := make(chan os.Signal, 1)
 	signal.Notify(reloads, syscall.SIGHUP)
 	defer signal.Stop(reloads)
+	signal.Ignore(syscall.SIGPIPE) // or the log's reader would take the proxy with it
+
+	// Before the configuration is read, whose defaults may depend on it.
+	_, noMemoryLimit := memlimit.Set()
 
 	source := env.source
+	source.Version = version()
 	source.Listen, source.AdminListen, source.Store = c.Listen, c.AdminListen, c.Store
 	a, err := app.Start(ctx, source, env.log)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, a.Close()) }()
+	if noMemoryLimit != nil && !errors.Is(noMemoryLimit, memlimit.ErrNoCgroup) && !errors.Is(noMemoryLimit, memlimit.ErrCgroupsNotSupported) {
+		a.Telemetry.Log.Warn().Err(noMemoryLimit).Msg("the container's memory limit is not known; set GOMEMLIMIT")
+	}
 	server, err := proxy.Listen(a)
 	if err != nil {
 		return err

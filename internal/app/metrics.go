@@ -64,7 +64,7 @@ func recordAttempt(a *run.Attempt) telemetry.Attempt {
 		OutputTokens: a.Usage.Output, CostUSD: a.Cost.USD.Dollars(),
 	}
 	for _, tool := range a.Tools {
-		attempt.Tools = append(attempt.Tools, telemetry.ToolRun{Tool: string(tool.Kind), Error: tool.Error, Took: tool.Took})
+		attempt.Tools = append(attempt.Tools, telemetry.ToolRun{Tool: string(tool.Kind), Error: tool.Error, Began: tool.Began, Took: tool.Took})
 	}
 	return attempt
 }

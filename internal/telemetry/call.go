@@ -8,8 +8,8 @@ type Call struct {
 	// Operation and Key are names from the configuration, or "".
 	Operation, Key string
 	Stream         bool
-	// TraceParent is the caller's traceparent header.
-	TraceParent string
+	// Forwarded marks a call that was passed on as it is, such as one for embeddings.
+	Forwarded bool
 	// Span is the one that [Telemetry.StartSpan] gave, if any.
 	Span Span
 
@@ -55,6 +55,9 @@ type ToolRun struct {
 	Began       time.Time
 	Took        time.Duration
 }
+
+// model returns Model, cut to a length that no real one has.
+func (a *Attempt) model() string { return a.Model[:min(len(a.Model), 200)] }
 
 func (c *Call) costUSD() (sum float64) {
 	for i := range c.Attempts {

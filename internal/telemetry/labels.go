@@ -68,6 +68,6 @@ func (v *vocabulary) admit(word string) string {
 		v.words = make(map[string]string)
 	}
 	word = strings.Clone(word)
-	v.words[word] = strings.ToValidUTF8(word, "?") // a vector panics at anything else
-	return v.words[word]
+	v.words[word] = word
+	return word
 }

@@ -67,7 +67,7 @@ func (t *Telemetry) logCall(c *Call) {
 	given("would_refuse", c.WouldRefuse)
 	if n := len(c.Attempts); n > 0 {
 		last := &c.Attempts[n-1]
-		line.Str("model", last.Model).Bool("stream", c.Stream).Int("attempts", n).
+		line.Str("model", last.model()).Bool("stream", c.Stream).Int("attempts", n).
 			Int("input_tokens", last.InputTokens).Int("output_tokens", last.OutputTokens).Float64("cost_usd", c.costUSD())
 	}
 	if len(c.Warnings) > 0 {

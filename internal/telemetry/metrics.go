@@ -20,8 +20,8 @@ type metrics struct {
 
 	calls    cache[callLabels, callSeries]
 	attempts cache[attemptLabels, attemptSeries]
-	// A provider chooses its error codes, and a caller the spelling of a model.
-	codes, models vocabulary
+	// codes are bounded, since a provider chooses its own.
+	codes vocabulary
 
 	warnings, refusals, wouldRefuse, rejected *prometheus.CounterVec
 	toolRuns, toolErrors, loops               *prometheus.CounterVec
@@ -87,7 +87,7 @@ func newMetrics() *metrics {
 		}
 	}
 	m.attempts.create = func(l attemptLabels) (attemptLabels, *attemptSeries) {
-		own(&l.operation, &l.key, &l.provider)
+		own(&l.operation, &l.key, &l.provider, &l.model)
 		tokensOf := func(kind string) prometheus.Counter {
 			return tokens.WithLabelValues(l.operation, l.key, l.provider, l.model, kind)
 		}
@@ -138,7 +138,7 @@ func (m *metrics) count(c *Call) {
 func (m *metrics) countAttempt(c *Call, a *Attempt) {
 	model := other
 	if a.KnownModel {
-		model = m.models.admit(a.Model)
+		model = a.Model
 	}
 	_, series := m.attempts.get(attemptLabels{c.Operation, c.Key, a.Provider, model, m.codes.admit(a.Code)})
 	series.count.Inc()

@@ -53,7 +53,9 @@ func (t *Telemetry) Flush() { t.lines.flush(time.After(patience)) }
 func (t *Telemetry) Close() {
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
-	t.tracer.close(ctx)
+	if err := t.tracer.close(ctx); err != nil {
+		t.Log.Warn().Err(err).Msg("the last spans were not sent")
+	}
 	t.Flush()
 	t.lines.stop()
 }

@@ -1,0 +1,98 @@
+package telemetry
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/rs/zerolog"
+	sdk "go.opentelemetry.io/otel/sdk/trace"
+	"golang.org/x/net/http/httpguts"
+)
+
+// An exporter posts spans as OTLP over HTTP. OpenTelemetry's own exporter links
+// gRPC, which adds 6 MB to the memory of every process, also one that makes no spans.
+type exporter struct {
+	url     string
+	header  http.Header
+	log     *zerolog.Logger
+	failing bool // the SDK exports one batch at a time
+}
+
+// newExporter reads https://opentelemetry.io/docs/specs/otel/protocol/exporter/.
+// It returns nil if no spans are to be sent. Its errors quote no value, which may be a secret.
+func newExporter(lookUp func(string) (string, bool), log *zerolog.Logger) (*exporter, error) {
+	env := func(name string) string {
+		value, _ := lookUp("OTEL_" + name)
+		return strings.TrimSpace(value)
+	}
+	setting := func(name string) string { return cmp.Or(env("EXPORTER_OTLP_TRACES_"+name), env("EXPORTER_OTLP_"+name)) }
+
+	if setting("ENDPOINT") == "" || strings.EqualFold(env("SDK_DISABLED"), "true") || strings.EqualFold(env("TRACES_EXPORTER"), "none") {
+		return nil, nil
+	}
+	if strings.EqualFold(setting("PROTOCOL"), "grpc") {
+		// A platform may set this for all its containers, so it does not stop toolgate.
+		log.Warn().Msg("sending no spans: OTEL_EXPORTER_OTLP_PROTOCOL is grpc; set it to http/protobuf, and the endpoint to the collector's HTTP port, usually 4318")
+		return nil, nil
+	}
+	endpoint, err := url.Parse(setting("ENDPOINT"))
+	if err != nil || endpoint.Host == "" || endpoint.Scheme != "http" && endpoint.Scheme != "https" {
+		return nil, errors.New("OTEL_EXPORTER_OTLP_ENDPOINT must be an http or https URL, such as http://localhost:4318")
+	}
+	if env("EXPORTER_OTLP_TRACES_ENDPOINT") == "" {
+		endpoint = endpoint.JoinPath("v1/traces")
+	}
+	e := &exporter{url: endpoint.String(), header: http.Header{"Content-Type": {"application/x-protobuf"}}, log: log}
+	for pair := range strings.FieldsFuncSeq(setting("HEADERS"), func(r rune) bool { return r == ',' }) {
+		name, value, paired := strings.Cut(pair, "=")
+		name = strings.TrimSpace(name)
+		value, err := url.PathUnescape(strings.TrimSpace(value))
+		if !paired || err != nil || !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
+			return nil, errors.New("OTEL_EXPORTER_OTLP_HEADERS must be name=value pairs between commas, with the values percent-encoded")
+		}
+		e.header.Set(name, value)
+	}
+	return e, nil
+}
+
+// ExportSpans logs when the collector starts and stops failing, and not each batch that is lost.
+func (e *exporter) ExportSpans(ctx context.Context, spans []sdk.ReadOnlySpan) error {
+	err := e.post(ctx, encodeSpans(spans))
+	switch {
+	case err != nil && !e.failing:
+		e.log.Warn().Err(err).Msg("the collector takes no spans; they are lost until it does")
+	case err == nil && e.failing:
+		e.log.Info().Msg("the collector takes spans again")
+	}
+	e.failing = err != nil
+	return nil
+}
+
+func (e *exporter) post(ctx context.Context, body []byte) error {
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, e.url, bytes.NewReader(body))
+	if err != nil {
+		return err
+	}
+	req.Header = e.header
+	// A redirect would take the headers' secrets along.
+	client := http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	resp, err := client.Do(req)
+	if err != nil {
+		return errors.Unwrap(err) // without the URL
+	}
+	defer resp.Body.Close()                        //nolint:errcheck // it is only read
+	_, _ = io.CopyN(io.Discard, resp.Body, 64<<10) // so that the connection is kept
+	if resp.StatusCode >= http.StatusMultipleChoices {
+		return fmt.Errorf("it answered with status %d", resp.StatusCode)
+	}
+	return nil
+}
+
+func (*exporter) Shutdown(context.Context) error { return nil }
