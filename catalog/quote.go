@@ -184,10 +184,16 @@ func (q Quote) WithOutput(tokens int) Quote {
 // OutputWithin returns the largest output limit, up to the call's own, whose
 // ceiling is at most amount. It returns 0 if there is none.
 func (q Quote) OutputWithin(amount translate.USD) int {
-	return sort.Search(min(q.terms.output, maxCount), func(below int) bool {
-		lowered := q.WithOutput(below + 1)
-		return !lowered.Bounded || lowered.Ceiling > amount
-	})
+	return q.largestOutput(func(lowered Quote) bool { return lowered.Bounded && lowered.Ceiling <= amount })
+}
+
+// OutputEstimatedWithin is like [Quote.OutputWithin] for the estimate.
+func (q Quote) OutputEstimatedWithin(amount translate.USD) int {
+	return q.largestOutput(func(lowered Quote) bool { return lowered.Estimate <= amount })
+}
+
+func (q Quote) largestOutput(fits func(Quote) bool) int {
+	return sort.Search(min(q.terms.output, maxCount), func(below int) bool { return !fits(q.WithOutput(below + 1)) })
 }
 
 // A ToolLoop describes the rounds in which the proxy runs tools for a call.

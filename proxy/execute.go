@@ -31,7 +31,7 @@ func (x *exchange) estimate() {
 		return
 	}
 	defer in.release()
-	c := &app.Call{Caller: x.caller}
+	c := &app.Call{Caller: x.caller, Endpoint: "estimate"}
 	c.Request, c.Scope, c.KeyName = &in.request, x.caller.Scope, x.caller.KeyName()
 	named, err := execute.ReadRequest(in.start(x))
 	if err == nil {

@@ -26,6 +26,9 @@ type head struct {
 }
 
 func (c *call) head(status int, contentType string) head {
+	if c.Forward != nil && c.Forward.AnswerType != "" {
+		contentType = c.Forward.AnswerType
+	}
 	h := head{Status: status, ContentType: contentType, ExecutionID: c.Result.ExecutionID, Operation: c.Result.Operation}
 	for _, warning := range c.Result.Warnings {
 		if h.Warnings != "" {
@@ -48,6 +51,10 @@ func (h *head) write(x *exchange) {
 	if h.Warnings != "" {
 		header.Set("X-Toolgate-Warnings", h.Warnings)
 	}
+	if h.Status == http.StatusAccepted {
+		header.Set("Preference-Applied", "respond-async")
+		header.Set("Location", "/v1/executions/"+h.ExecutionID)
+	}
 }
 
 // claimKey takes the request's Idempotency-Key, if it has one. If the key was
@@ -57,10 +64,14 @@ func (c *call) claimKey(x *exchange) (replay []byte, err *translate.Error) {
 	if key == "" {
 		return nil, nil
 	}
+	body := c.input.body
+	if c.identity != nil {
+		body = c.identity
+	}
 	conn := x.conn()
 	conn.watch() // the wait for another call's answer ends with the caller
 	defer conn.unwatch()
-	c.claim, replay, err = c.live.Claim(conn.ctx, c.Caller, key, c.Deadline(), []byte(x.path), []byte(c.Result.Operation), []byte(x.deployment), c.input.body)
+	c.claim, replay, err = c.live.Claim(conn.ctx, c.Caller, key, c.Deadline(), []byte(x.path), []byte(c.Result.Operation), []byte(x.deployment), body)
 	return replay, err
 }
 

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"time"
 
@@ -26,6 +27,9 @@ type usageCommand struct {
 }
 
 func (c *usageCommand) Run(env *environment) error {
+	if c.Days < 1 {
+		return errors.New("--days must be at least 1")
+	}
 	live, err := c.offline(env)
 	if err != nil {
 		return err

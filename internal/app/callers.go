@@ -23,6 +23,8 @@ type Caller struct {
 	Token string
 
 	key *key // nil when no keys are defined
+	// passing is set if Scope will change once the store has been reached.
+	passing bool
 }
 
 type key struct {
@@ -57,11 +59,12 @@ func newKeys(keys []config.Key, before map[[sha256.Size]byte]*key) map[[sha256.S
 
 // Authenticate returns the caller that presents token.
 func (l *Live) Authenticate(token []byte) (Caller, *translate.Error) {
-	sum := sha256.Sum256(token)
 	if len(l.Keys) == 0 {
-		return Caller{Scope: "token:" + hex.EncodeToString(sum[:16]), Token: string(token)}, nil
+		name, lasting := l.app.ledger.Pseudonym(token)
+		scope := hex.AppendEncode(append(make([]byte, 0, 64), "token:"...), name[:])
+		return Caller{Scope: string(scope), Token: string(token), passing: !lasting}, nil
 	}
-	k := l.keys[sum]
+	k := l.keys[sha256.Sum256(token)]
 	if k == nil || len(token) == 0 {
 		return Caller{}, translate.Errorf(http.StatusUnauthorized, translate.CodeInvalidKey,
 			"The key is missing or wrong. Send a toolgate key as a bearer token, api-key or x-api-key.")

@@ -3,6 +3,7 @@ package app
 import (
 	"context"
 	"net/http"
+	"slices"
 	"time"
 
 	"toolgate/internal/ledger"
@@ -20,29 +21,44 @@ func (l *Live) DryRun(ctx context.Context, c *Call) (Dry, *translate.Error) {
 	return l.runner.DryRun(ctx, &c.Execution)
 }
 
-// Accept records a routed call as running, if the policy admits it, so that it can be made in the background.
+// Accept records a routed call as running, if its policy and its budgets admit it, so that it can be made in the background.
 func (l *Live) Accept(ctx context.Context, c *Call) *translate.Error {
-	if _, err := l.DryRun(ctx, c); err != nil {
+	if err := l.runner.Check(ctx, &c.Execution); err != nil {
 		return err
 	}
-	l.putTrace(c, execute.Running, nil, 0)
-	if l.app.ledger.Shared() {
-		_ = l.app.ledger.Flush(ctx) // so that any replica can be asked; without it this one still can
-	}
+	c.accepted = true
+	l.NoteRunning(c)
+	_ = l.app.ledger.Flush(ctx) // for other replicas and after a crash; without it this process can still be asked
 	return nil
 }
 
+// NoteRunning records a routed call whose caller learns its id before it has ended.
+func (l *Live) NoteRunning(c *Call) { l.putTrace(c, execute.Running, nil, 0) }
+
 // KeepOutput keeps the output of a call that ended with err, for its caller to read later.
 func (l *Live) KeepOutput(c *Call, err *translate.Error) {
-	if c.Result.Grounded() {
-		return
-	}
-	w := &c.trace
+	w, id := &c.trace, c.Result.ExecutionID
 	w.Reset()
 	execute.WriteOutcome(w.Object(""), &c.Result, err)
-	if err := l.app.ledger.Put(ledger.Output, c.Scope, c.Result.ExecutionID, w.End().Bytes(), ledger.OutputLifetime); err != nil {
-		l.app.Telemetry.Log.Warn().Err(err).Str("execution_id", c.Result.ExecutionID).Msg("the output is not kept")
+	var failure error
+	switch output := w.End().Bytes(); {
+	case !c.mayBeGrounded(err):
+		failure = l.app.ledger.Put(ledger.Output, c.Scope, id, output, ledger.OutputLifetime)
+	case c.accepted: // its caller has not seen it yet
+		failure = l.app.ledger.PutUnstored(c.Scope, id, output)
 	}
+	if failure != nil {
+		l.app.Telemetry.Log.Warn().Err(failure).Str("execution_id", id).Msg("the output is not kept")
+	}
+}
+
+// mayBeGrounded reports whether Google's terms may forbid storing what a call that ended with err
+// has written. Gemini names its searches last, so an answer that broke off cannot show that it had none.
+func (c *Call) mayBeGrounded(err *translate.Error) bool {
+	if err == nil || c.Result.Format != translate.Gemini || len(c.Result.Choice(0).Parts) == 0 {
+		return c.Result.Grounded()
+	}
+	return slices.ContainsFunc(c.Attempts, func(a run.Attempt) bool { return slices.Contains(a.Builtins, translate.WebSearch) })
 }
 
 // An Outcome is an execution with its output, if that was kept.
@@ -58,15 +74,24 @@ func (l *Live) FindExecution(ctx context.Context, caller Caller, id string) (*Ou
 	if err != nil {
 		return nil, run.LedgerError(err)
 	}
-	outputs, err := l.app.ledger.Get(ctx, ledger.Output, caller.Scope, id)
-	if err != nil {
-		return nil, run.LedgerError(err)
-	}
 	outcome := new(Outcome)
 	if !readExecution(stored, &outcome.Execution) {
 		return nil, translate.Errorf(http.StatusNotFound, "execution_not_found", "This caller has made no execution %.100q, or it is no longer kept.", id)
 	}
-	if outputs[0] != nil && outcome.Status != execute.Running {
+	if outcome.Status == execute.Running {
+		if l.app.ledger.Outlived(time.UnixMilli(outcome.Trace.StartedAt)) {
+			outcome.died()
+		}
+		return outcome, nil
+	}
+	outputs, err := l.app.ledger.Get(ctx, ledger.Output, caller.Scope, id)
+	if err != nil {
+		return nil, run.LedgerError(err)
+	}
+	if outputs[0] == nil {
+		outputs[0] = l.app.ledger.Unstored(ctx, caller.Scope, id)
+	}
+	if outputs[0] != nil {
 		_ = span.Decode(outputs[0], outcome) // a damaged output leaves the trace
 	}
 	return outcome, nil
@@ -76,8 +101,13 @@ func readExecution(stored []byte, e *Execution) bool {
 	if stored == nil || span.Decode(stored, e) != nil {
 		return false
 	}
-	if e.Status == execute.Running && time.Now().UnixMilli() > e.Trace.Deadline { // its process died
-		e.Status, e.Trace.Error = execute.Failed, &TraceError{Status: http.StatusInternalServerError, Code: ledger.CodeOutcomeUnknown}
+	if e.Status == execute.Running && time.Now().UnixMilli() > e.Trace.Deadline {
+		e.died()
 	}
 	return true
+}
+
+// died marks an execution whose process ended before it did.
+func (e *Execution) died() {
+	e.Status, e.Trace.Error = execute.Failed, &TraceError{Status: http.StatusInternalServerError, Code: ledger.CodeOutcomeUnknown}
 }

@@ -13,7 +13,8 @@ import (
 
 // A Claim is the right to make the one call for an Idempotency-Key.
 type Claim struct {
-	claim *ledger.Claim
+	claim  *ledger.Claim
+	ledger *ledger.Ledger
 }
 
 // Claim takes a caller's idempotency key for a request that consists of parts and
@@ -23,6 +24,9 @@ func (l *Live) Claim(ctx context.Context, caller Caller, key string, deadline ti
 	const longestKey = 255
 	if len(key) > longestKey {
 		return nil, nil, translate.Errorf(http.StatusBadRequest, translate.CodeInvalidInput, "Idempotency-Key may have %d characters.", longestKey)
+	}
+	if caller.passing { // a repeat would not find the key
+		return nil, nil, ledger.Unavailable("an Idempotency-Key")
 	}
 	hash := sha256.New()
 	for _, part := range parts {
@@ -36,28 +40,40 @@ func (l *Live) Claim(ctx context.Context, caller Caller, key string, deadline ti
 	case claim == nil:
 		return nil, answer, nil
 	default:
-		return &Claim{claim}, nil, nil
+		return &Claim{claim, l.app.ledger}, nil, nil
 	}
 }
 
 // Settle ends the claim of a call that ended with err, and returns once answer is
 // durable. A failure that cost nothing frees the key. It does nothing on nil.
 func (cl *Claim) Settle(c *Call, err *translate.Error, answer []byte) {
-	const patience = 10 * time.Second
-	if cl == nil {
+	if cl == nil || cl.FreeUnbilled(c, err) {
 		return
 	}
-	if err != nil && c.Free() {
-		cl.claim.Release()
-		return
-	}
-	if c.Result.Grounded() {
+	if c.mayBeGrounded(err) {
 		answer = nil
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), storePatience)
 	defer cancel()
 	// If the store is down the answer, which is paid for, is still sent. The key stays taken.
 	_ = cl.claim.Complete(ctx, answer)
+}
+
+// storePatience is how long an answer waits to be durable.
+const storePatience = 10 * time.Second
+
+// FreeUnbilled frees the key if its call failed at no cost, also after [Claim.Settle],
+// and reports whether it did. It does nothing on nil.
+func (cl *Claim) FreeUnbilled(c *Call, err *translate.Error) bool {
+	if cl == nil || err == nil || !c.Free() {
+		return false
+	}
+	cl.claim.Revoke()
+	// The caller may mend its request and send it at once under the same key.
+	ctx, cancel := context.WithTimeout(context.Background(), storePatience)
+	defer cancel()
+	_ = cl.ledger.Flush(ctx) // the ledger goes on trying
+	return true
 }
 
 // Abandon leaves the key with an unknown outcome, unless the claim was settled. It does nothing on nil.

@@ -80,7 +80,7 @@ func (l *Ledger) Get(ctx context.Context, kind Kind, caller string, ids ...strin
 	}
 	stored, err := l.store.get(ctx, shelf(kind), keys[:len(missing)], now)
 	if err != nil {
-		return nil, refusalUnlessDone(ctx, unavailable("reading what an earlier call left"))
+		return nil, refusalUnlessDone(ctx, Unavailable("reading what an earlier call left"))
 	}
 	for i, place := range missing {
 		blobs[place] = stored[i]

@@ -269,3 +269,22 @@ func (s *site) weatherStorm(t *testing.T, ledgers []*Ledger, midway func()) {
 func TestFiveHundredCallersNeverPassAStrictBudget(t *testing.T) {
 	onEachStore(t, func(t *testing.T, s *site) { s.weatherStorm(t, []*Ledger{s.open()}, func() {}) })
 }
+
+func TestAWaitMovesTheDeadline(t *testing.T) {
+	s := newSite(t, "memory")
+	l, budgets := s.open(), []Budget{{Name: "b", Limit: dollar, Period: Total, Strict: true, MaxWait: time.Hour}}
+	first, waiting, admitted := s.reserve(l, budgets, call(dollar, cent)), call(dollar, cent), make(chan error)
+	waiting.Deadline = noon.Add(time.Minute)
+	go func() {
+		_, err := l.Reserve(t.Context(), budgets, waiting)
+		admitted <- err
+	}()
+	awaitWaiters(l, 1)
+	s.advance(l, 10*time.Minute)
+	first.Release()
+	s.must(<-admitted)
+	s.advance(l, time.Minute)
+	s.wantBalances(l, budgets, balance{held: dollar})
+	s.advance(l, grace)
+	s.wantBalances(l, budgets, balance{spent: dollar, unconfirmed: dollar})
+}

@@ -145,7 +145,7 @@ func (l *Ledger) hasWork() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	d := l.pending
-	return l.sending != nil || len(d.Puts)+len(d.Closed)+len(d.Retired)+len(l.rows.changed)+len(l.waiters) > 0 ||
+	return l.sending != nil || len(d.Puts)+len(d.Closed)+len(d.Added)+len(d.Retired)+len(l.rows.changed)+len(l.waiters) > 0 ||
 		slices.ContainsFunc(l.open, func(r *Reservation) bool { return r.id == "" })
 }
 
@@ -158,6 +158,7 @@ func (l *Ledger) sweep(ctx context.Context, now time.Time, healthy bool) {
 		l.retireLocked(dateOf(now))
 	}
 	l.mu.Unlock()
+	_ = l.shelveUnstored(now) // memory cannot fail
 	if l.shared && healthy {
 		_ = l.forfeitOverdue(ctx, cutoff) // the commit that follows reports a store that is down
 	}
@@ -213,7 +214,7 @@ func (l *Ledger) cut() {
 
 func (l *Ledger) send(ctx context.Context) error {
 	d := l.sending
-	d.Now = l.now().UnixMilli()
+	d.Now, d.Secret = l.now().UnixMilli(), l.secret.Load().text
 	result, err := l.store.commit(ctx, &d.batch)
 
 	l.mu.Lock()
@@ -224,6 +225,7 @@ func (l *Ledger) send(ctx context.Context) error {
 		d.attempt, l.pending.attempt = newAttempt(), newAttempt()
 	} else {
 		l.sending, l.balances = nil, result.balances
+		l.secret.Store(&secret{text: result.secret, stored: true})
 		for _, a := range l.accounts {
 			a.stored, a.sending = balanceIn(l.balances, a.id), balance{}
 		}

@@ -73,7 +73,7 @@ local function write(put, key, value)
 end
 
 local version = call('GET', prefix .. 'version')
-if version and tonumber(version) ~= settings.version then return {version, {}, {}} end
+if version and tonumber(version) ~= settings.version then return {version} end
 
 local last = prefix .. 'batch:' .. batch.writer
 if tonumber(call('GET', last) or 0) < batch.number then
@@ -95,4 +95,5 @@ local refused = {}
 for _, hold in ipairs(batch.opened or {}) do
   if hold.strict and call('HEXISTS', holds, hold.id) == 0 then refused[#refused + 1] = hold.id end
 end
-return {tostring(settings.version), call('HGETALL', balances), refused}
+call('SETNX', prefix .. 'secret', batch.secret)
+return {tostring(settings.version), call('HGETALL', balances), refused, call('GET', prefix .. 'secret')}

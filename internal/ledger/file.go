@@ -96,7 +96,7 @@ func inspectFile(ctx context.Context, path string, q Query) (*Report, error) {
 	if err := l.recover(ctx); err != nil {
 		return nil, fmt.Errorf("the store %s %w", path, err)
 	}
-	return l.report(ctx, q)
+	return l.report(ctx, q, nil)
 }
 
 // A fileDB is a bbolt file. Its errors name the file and the cause.

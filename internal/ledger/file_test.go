@@ -191,6 +191,9 @@ func TestAFullDiskStopsOnlyStrictCalls(t *testing.T) {
 	if err := l.Flush(t.Context()); !errors.Is(err, ErrDiskFull) {
 		t.Errorf("got %v", err)
 	}
+	if spend := s.report(l, budgets).Spend; len(spend) != 1 || spend[0].Cost != 5*cent {
+		t.Errorf("meanwhile the spend is shown as %+v", spend)
+	}
 	disk.full.Store(false)
 	s.must(l.Close())
 	s.wantBalances(s.open(), budgets, balance{}, balance{spent: 5 * cent})

@@ -14,8 +14,8 @@ import (
 // claimPoll is how often a repeat looks whether the first call has ended.
 const claimPoll = 20 * time.Millisecond
 
-// A Claim is the right to make the call for an idempotency key. Only the first
-// of its methods to be called has any effect, and none has on nil.
+// A Claim is the right to make the call for an idempotency key. Of Complete,
+// Release and Abandon only the first to be called has any effect, and none has on nil.
 type Claim struct {
 	ledger *Ledger
 	key    string
@@ -82,7 +82,7 @@ func (l *Ledger) Claim(ctx context.Context, caller, key string, body [sha256.Siz
 			if tries > 0 {
 				c.Release() // its put may yet arrive
 			}
-			return nil, nil, refusalUnlessDone(ctx, unavailable("an Idempotency-Key"))
+			return nil, nil, refusalUnlessDone(ctx, Unavailable("an Idempotency-Key"))
 		}
 	}
 }
@@ -120,7 +120,7 @@ func (l *Ledger) replay(ctx context.Context, first *claimRecord) ([]byte, error)
 	found, err := l.store.get(ctx, outputShelf, []string{string(first.Owner[:])}, l.now().UnixMilli())
 	switch {
 	case err != nil:
-		return nil, refusalUnlessDone(ctx, unavailable("an Idempotency-Key"))
+		return nil, refusalUnlessDone(ctx, Unavailable("an Idempotency-Key"))
 	case found[0] == nil:
 		return nil, conflict(CodeOutputNotKept, "The first call with this Idempotency-Key has ended, but its answer was not kept.")
 	}
@@ -137,7 +137,7 @@ func (c *Claim) put(state claimState) put {
 
 func (c *Claim) end() bool { return c != nil && !c.ended.Swap(true) }
 
-// write queues p whatever the backlog: there is only one for each claim.
+// write queues p whatever the backlog: a claim has at most two such writes.
 func (c *Claim) write(p put) *attempt {
 	l := c.ledger
 	l.mu.Lock()
@@ -163,8 +163,15 @@ func (c *Claim) Complete(ctx context.Context, answer []byte) error {
 // Release frees the key after a failure that cost nothing.
 func (c *Claim) Release() {
 	if c.end() {
-		c.write(put{Shelf: claimShelf, Key: c.key, Guard: string(c.record.Owner[:])})
+		c.Revoke()
 	}
+}
+
+// Revoke frees the key even after [Claim.Complete], for a call that went on
+// after its answer and then failed at no cost.
+func (c *Claim) Revoke() {
+	c.ended.Store(true)
+	c.write(put{Shelf: claimShelf, Key: c.key, Guard: string(c.record.Owner[:])})
 }
 
 // Abandon makes repeats get outcome_unknown. Defer it, in case of a panic.

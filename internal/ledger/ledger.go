@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"toolgate/translate"
@@ -65,6 +66,9 @@ type Ledger struct {
 	onHealth func(error)
 	warnings []string
 	socket   *socket
+	opened   time.Time
+	secret   atomic.Pointer[secret]
+	unstored localStore
 
 	wake     chan struct{}
 	stop     chan struct{}
@@ -123,12 +127,15 @@ func newLedger(o Options) *Ledger {
 		stopped:  make(chan struct{}),
 		random:   mathrand.NewChaCha8(seed),
 		accounts: map[accountKey]*account{},
+		unstored: localStore{db: newMemoryDB(), bounds: bounds{outputShelf: unstoredSize}},
 	}
 	l.pending = l.newDraft(1)
 	l.shutdown = sync.OnceValue(l.close)
 	if l.now == nil {
 		l.now = time.Now
 	}
+	l.opened = l.now()
+	l.secret.Store(&secret{text: rand.Text()})
 	if l.bounds == nil {
 		l.bounds = memoryBounds()
 		if l.durable {
@@ -148,6 +155,12 @@ func (l *Ledger) recover(ctx context.Context) error {
 
 // Shared reports whether other processes see the same store.
 func (l *Ledger) Shared() bool { return l.shared }
+
+// Outlived reports whether a call that began at that time has certainly died
+// with an earlier process. Where replicas share the store, nobody can tell.
+func (l *Ledger) Outlived(began time.Time) bool {
+	return !l.shared && began.UnixMilli() < l.opened.UnixMilli()
+}
 
 // Warnings returns what the operator should be told at start-up.
 func (l *Ledger) Warnings() []string { return l.warnings }
@@ -187,8 +200,8 @@ func (l *Ledger) nextIDLocked() string {
 	return fmt.Sprintf("%s%0*x", l.writer, serialLength, l.serial)
 }
 
-// unavailable returns the refusal of a call that needs the store. The cause goes to OnHealth alone.
-func unavailable(need string) *translate.Error {
+// Unavailable returns the refusal of a call that needs the store. The cause goes to OnHealth alone.
+func Unavailable(need string) *translate.Error {
 	err := translate.Errorf(http.StatusServiceUnavailable, CodeStoreUnavailable, "toolgate's store is unavailable, and %s needs it.", need)
 	err.RetryAfter = time.Second
 	return err

@@ -50,12 +50,16 @@ func (s *localStore) commit(_ context.Context, b *batch) (result outcome, err er
 	err = s.db.update(func(tx tables) error {
 		// A commit that failed in its last sync has been applied all the same.
 		last, this := []byte("batch"), fmt.Appendf(nil, "%s/%d", b.Writer, b.Number)
-		if meta := tx(metaTable); !bytes.Equal(meta.get(last), this) {
+		meta := tx(metaTable)
+		if !bytes.Equal(meta.get(last), this) {
 			meta.put(last, this)
 			book(tx, b)
 			s.shelve(tx, b)
 		}
-		result.balances = readCounters(tx, balancesTable)
+		if meta.get([]byte(secretKey)) == nil {
+			meta.put([]byte(secretKey), []byte(b.Secret))
+		}
+		result.balances, result.secret = readCounters(tx, balancesTable), string(meta.get([]byte(secretKey)))
 		return nil
 	})
 	return result, err

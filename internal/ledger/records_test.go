@@ -214,3 +214,63 @@ func TestKeysAreRefusedRatherThanForgottenEarly(t *testing.T) {
 		s.claim(l, "c")
 	})
 }
+
+func TestAPseudonymBelongsToItsStore(t *testing.T) {
+	on(t, func(t *testing.T, s *site) {
+		token := []byte("sk-token")
+		l := s.open()
+		name, lasting := l.Pseudonym(token)
+		other, _ := l.Pseudonym([]byte("sk-other"))
+		elsewhere, _ := newSite(t, "memory").open().Pseudonym(token)
+		s.must(l.Close())
+		if again, _ := s.open().Pseudonym(token); !lasting || again != name || other == name || elsewhere == name {
+			t.Errorf("%x (lasting: %v), after a restart %x, of another token %x, in another store %x", name, lasting, again, other, elsewhere)
+		}
+	}, "file", "redis")
+}
+
+func TestAReplicaThatStartsWithoutRedisLearnsItsSecret(t *testing.T) {
+	s := newSite(t, "redis")
+	want, _ := s.open().Pseudonym(nil)
+	s.redis.Kill()
+	late := s.open()
+	if _, lasting := late.Pseudonym(nil); lasting {
+		t.Error("a secret that no store has is called lasting")
+	}
+	s.redis.Restart()
+	for late.Flush(t.Context()) != nil && t.Context().Err() == nil {
+		continue // the first try may meet the old connection
+	}
+	if got, lasting := late.Pseudonym(nil); got != want || !lasting {
+		t.Errorf("got %x (lasting: %v), want %x", got, lasting, want)
+	}
+}
+
+func TestAnUnstoredOutputIsItsCallersAndExpires(t *testing.T) {
+	s := newSite(t, "file")
+	l := s.open()
+	s.must(l.PutUnstored("app", "id", []byte("grounded")))
+	if own, other := l.Unstored(t.Context(), "app", "id"), l.Unstored(t.Context(), "other", "id"); string(own) != "grounded" || other != nil {
+		t.Errorf("its caller got %q, and another %q", own, other)
+	}
+	s.advance(l, unstoredLifetime)
+	if got := l.Unstored(t.Context(), "app", "id"); got != nil {
+		t.Errorf("got %q after its lifetime", got)
+	}
+}
+
+func TestAHugeTracePushesOutNoOthers(t *testing.T) {
+	onEachStore(t, func(t *testing.T, s *site) {
+		s.shrink(traceShelf, mib)
+		l := s.open()
+		id := l.NewID()
+		l.PutTrace("app", id, []byte("small"))
+		l.PutTrace("app", l.NewID(), make([]byte, mib))
+		s.must(l.Flush(t.Context()))
+		for _, caller := range []string{"app", ""} {
+			if got, err := l.Trace(t.Context(), caller, id); string(got) != "small" {
+				t.Errorf("%q got %q, %v", caller, got, err)
+			}
+		}
+	})
+}

@@ -163,10 +163,11 @@ func (s *redisStore) commit(ctx context.Context, b *batch) (result outcome, err 
 	if err := checkVersion(version); err != nil {
 		return result, fmt.Errorf("the store at %s %w", s.address, err)
 	}
-	if result.balances, err = reply[1].AsIntMap(); err == nil {
-		result.refused, err = reply[2].AsStrSlice()
-	}
-	return result, s.explain(err)
+	var faults [3]error
+	result.balances, faults[0] = reply[1].AsIntMap()
+	result.refused, faults[1] = reply[2].AsStrSlice()
+	result.secret, faults[2] = reply[3].ToString()
+	return result, s.explain(cmp.Or(faults[:]...))
 }
 
 func (s *redisStore) do(ctx context.Context, commands ...valkey.Completed) []valkey.ValkeyResult {

@@ -48,16 +48,38 @@ type Spend struct {
 
 // Report answers q, with every call that this process has settled.
 func (l *Ledger) Report(ctx context.Context, q Query) (*Report, error) {
-	if err := l.Flush(ctx); err != nil && l.shared {
-		return nil, err // whereas a file on a full disk can still be read
+	err := l.Flush(ctx)
+	switch {
+	case err == nil:
+		return l.report(ctx, q, nil)
+	case l.shared:
+		return nil, err
+	default: // a file on a full disk can still be read
+		return l.report(ctx, q, l.unwritten())
 	}
-	return l.report(ctx, q)
 }
 
-func (l *Ledger) report(ctx context.Context, q Query) (*Report, error) {
+// unwritten returns the bookings that wait for the store.
+func (l *Ledger) unwritten() (addends []addend) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.pending.Added = l.rows.drain(l.pending.Added)
+	for _, d := range []*draft{l.sending, l.pending} {
+		if d == nil {
+			continue
+		}
+		addends = append(addends, d.Added...)
+		for _, c := range d.Closed {
+			addends = append(addends, c.Booked...)
+		}
+	}
+	return addends
+}
+
+func (l *Ledger) report(ctx context.Context, q Query, unwritten []addend) (*Report, error) {
 	report := &Report{Budgets: l.Budgets(q.Budgets)}
 	var err error
-	if report.Spend, err = l.spend(ctx, min(q.Days, int(spendLifetime/(24*time.Hour)))); err == nil && q.Shapes {
+	if report.Spend, err = l.spend(ctx, min(q.Days, int(spendLifetime/(24*time.Hour))), unwritten); err == nil && q.Shapes {
 		report.Shapes, err = l.shapes(ctx)
 	}
 	if err != nil {
@@ -66,7 +88,7 @@ func (l *Ledger) report(ctx context.Context, q Query) (*Report, error) {
 	return report, nil
 }
 
-func (l *Ledger) spend(ctx context.Context, days int) ([]Spend, error) {
+func (l *Ledger) spend(ctx context.Context, days int, unwritten []addend) ([]Spend, error) {
 	var names []string
 	for ago, today := 0, dateOf(l.now()); ago < days; ago++ {
 		names = append(names, spendTable+(today-date(ago)).String())
@@ -74,6 +96,11 @@ func (l *Ledger) spend(ctx context.Context, days int) ([]Spend, error) {
 	tables, err := l.store.counters(ctx, names)
 	if err != nil {
 		return nil, err
+	}
+	for _, a := range unwritten {
+		if i := slices.Index(names, a.Table); i >= 0 {
+			tables[i][a.Field] += a.Amount
+		}
 	}
 	spend := []Spend{}
 	for i, table := range tables {

@@ -81,7 +81,7 @@ func (l *Ledger) openLocked(stakes []stake, a *Attempt, now time.Time) *Reservat
 	r := &Reservation{
 		ledger: l, row: l.rows.find(dateOf(now), rowKey{a.Operation, a.Key, a.Model}),
 		stakes: append([]stake(nil), stakes...), ceiling: a.Ceiling, estimate: a.Estimate,
-		deadline: deadlineOrDefault(a.Deadline, now), place: len(l.open),
+		deadline: deadlineOrDefault(a.Deadline, a.asked) + now.Sub(a.asked).Milliseconds(), place: len(l.open),
 	}
 	l.open = append(l.open, r)
 	for _, s := range stakes {

@@ -19,9 +19,11 @@ type Attempt struct {
 	Ceiling    translate.USD
 	HasCeiling bool
 	Estimate   translate.USD
-	// Deadline is when the call times out; zero means in a day. A reservation
-	// still open half a minute later is booked as an unknown bill.
+	// Deadline is when the call times out, if it need not wait to be admitted; zero means
+	// in a day. A reservation still open half a minute later is booked as an unknown bill.
 	Deadline time.Time
+
+	asked time.Time
 }
 
 func (a *Attempt) need(b *Budget) translate.USD {
@@ -34,9 +36,44 @@ func (a *Attempt) need(b *Budget) translate.USD {
 // Reserve admits an attempt to all of budgets that apply to it, or to none.
 // The error is a [*translate.Error], or ctx's own if that ends a wait.
 func (l *Ledger) Reserve(ctx context.Context, budgets []Budget, a Attempt) (*Reservation, error) {
-	start := l.now()
 	var buffer [4]*Budget
-	applying := buffer[:0]
+	applying, err := a.appendApplying(buffer[:0], budgets)
+	if err != nil {
+		return nil, err
+	}
+	a.asked = l.now()
+	for now := a.asked; ; now = l.now() {
+		r, err := l.admit(ctx, applying, &a, now, now.Sub(a.asked))
+		if err != nil || r.stored == nil {
+			return r, err
+		}
+		if err := r.stored.wait(ctx); err != nil {
+			r.Release()
+			return nil, refusalUnlessDone(ctx, Unavailable("a strict budget"))
+		}
+		if !r.refused {
+			return r, nil
+		}
+		// Another replica took the room first. The balances are fresh now.
+	}
+}
+
+// Check returns the refusal that [Ledger.Reserve] would give however long it waited, if any. It holds nothing.
+func (l *Ledger) Check(budgets []Budget, a Attempt) error {
+	applying, err := a.appendApplying(nil, budgets)
+	if err != nil {
+		return err
+	}
+	l.mu.Lock()
+	v, _ := l.judgeLocked(nil, applying, &a, l.now())
+	l.mu.Unlock()
+	if v.exceeded {
+		_, err = v.result(&a)
+	}
+	return err
+}
+
+func (a *Attempt) appendApplying(applying []*Budget, budgets []Budget) ([]*Budget, error) {
 	for i := range budgets {
 		b := &budgets[i]
 		if !b.Applies(a.Operation, a.Key) {
@@ -48,20 +85,7 @@ func (l *Ledger) Reserve(ctx context.Context, budgets []Budget, a Attempt) (*Res
 		}
 		applying = append(applying, b)
 	}
-	for now := start; ; now = l.now() {
-		r, err := l.admit(ctx, applying, &a, now, now.Sub(start))
-		if err != nil || r.stored == nil {
-			return r, err
-		}
-		if err := r.stored.wait(ctx); err != nil {
-			r.Release()
-			return nil, refusalUnlessDone(ctx, unavailable("a strict budget"))
-		}
-		if !r.refused {
-			return r, nil
-		}
-		// Another replica took the room first. The balances are fresh now.
-	}
+	return applying, nil
 }
 
 func refusalUnlessDone(ctx context.Context, refusal *translate.Error) error {
@@ -136,29 +160,34 @@ func (l *Ledger) admitWaitersLocked() {
 	})
 }
 
-// decideLocked is the rule of admission. commit.lua repeats its comparison for replicas.
+// decideLocked opens the reservation, unless a budget keeps the attempt out.
 func (l *Ledger) decideLocked(budgets []*Budget, a *Attempt, now time.Time) verdict {
 	if l.closed {
 		return verdict{closed: true}
 	}
-	today := dateOf(now)
 	var buffer [4]stake
-	stakes, busy := buffer[:0], verdict{}
+	v, stakes := l.judgeLocked(buffer[:0], budgets, a, now)
+	if v.budget == nil {
+		v.reservation = l.openLocked(stakes, a, now)
+	}
+	return v
+}
+
+// judgeLocked is the rule of admission. commit.lua repeats its comparison for replicas.
+func (l *Ledger) judgeLocked(stakes []stake, budgets []*Budget, a *Attempt, now time.Time) (v verdict, _ []stake) {
+	today := dateOf(now)
 	for _, b := range budgets {
 		account, need := l.accountLocked(b, today), a.need(b)
 		sum, room := account.balance(), b.Limit-need
 		switch {
 		case sum.spent > room:
-			return verdict{budget: b, account: account, balance: sum, exceeded: true}
-		case sum.held > room-sum.spent && (busy.budget == nil || b.MaxWait < busy.budget.MaxWait):
-			busy = verdict{budget: b, account: account, balance: sum}
+			return verdict{budget: b, account: account, balance: sum, exceeded: true}, nil
+		case sum.held > room-sum.spent && (v.budget == nil || b.MaxWait < v.budget.MaxWait):
+			v = verdict{budget: b, account: account, balance: sum}
 		}
 		stakes = append(stakes, stake{account, need, room, b.Strict})
 	}
-	if busy.budget != nil {
-		return busy
-	}
-	return verdict{reservation: l.openLocked(stakes, a, now)}
+	return v, stakes
 }
 
 func (v *verdict) result(a *Attempt) (*Reservation, error) {
@@ -166,7 +195,7 @@ func (v *verdict) result(a *Attempt) (*Reservation, error) {
 	case v.reservation != nil:
 		return v.reservation, nil
 	case v.closed:
-		return nil, unavailable("this call")
+		return nil, Unavailable("this call")
 	}
 	s := &translate.Shortfall{
 		Budget: v.budget.Name, LimitUSD: v.budget.Limit, Spent: v.balance.spent, Held: v.balance.held,

@@ -32,6 +32,8 @@ type batch struct {
 	Writer string `json:"writer"`
 	Number int64  `json:"number"` // rises with each of the writer's batches
 	Now    int64  `json:"now"`
+	// Secret becomes the store's, if that has none.
+	Secret string `json:"secret"`
 
 	Closed  []closing `json:"closed,omitempty"`
 	Added   []addend  `json:"added,omitempty"`
@@ -45,6 +47,7 @@ type outcome struct {
 	balances map[string]int64
 	// refused lists the holds for which other replicas had left no room.
 	refused []string
+	secret  string
 }
 
 // The tables of counters: one for all budgets, and one for each day's spend.

@@ -22,6 +22,8 @@ const (
 	idPrefix  = "exec_"
 	idLength  = len(idPrefix) + 2*(4+16)
 	chunkSize = 32<<10 - 256 // with its key, whole pages of the file
+
+	largestTrace = mib / 4
 )
 
 // NewID returns an id for an execution that nobody can guess.
@@ -45,12 +47,13 @@ func traceExpiry(id string) (expires int64, ok bool) {
 
 // PutTrace keeps the trace of an execution whose id came from [Ledger.NewID],
 // in place of any before it. It never waits: a store that is down loses traces.
+// One so large that it would push out hundreds of others is not kept.
 func (l *Ledger) PutTrace(caller, id string, trace []byte) {
 	expires, ok := traceExpiry(id)
 	size := idLength + len(caller) + len(trace) + 8
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if !ok || l.backloggedLocked() {
+	if !ok || size > largestTrace || l.backloggedLocked() {
 		return
 	}
 	d := l.pending
@@ -134,7 +137,9 @@ func (l *Ledger) unsentChunks(from, to int64) (chunks [][]byte) {
 	return chunks
 }
 
-// Trace returns the trace of an execution that caller made, or nil.
+// Trace returns the trace of an execution that caller made, or nil. An empty
+// caller stands for the operator, who may read any.
+// An empty caller stands for the operator, who may read any.
 // The error is a [*translate.Error], or ctx's own.
 func (l *Ledger) Trace(ctx context.Context, caller, id string) ([]byte, error) {
 	expires, ok := traceExpiry(id)
@@ -144,7 +149,7 @@ func (l *Ledger) Trace(ctx context.Context, caller, id string) ([]byte, error) {
 	for again := l.shared; ; again = false {
 		var err error
 		for entry := range l.traces(ctx, expires, expires, math.MaxInt32, &err) {
-			if string(entry.id) == id && string(entry.caller) == caller {
+			if string(entry.id) == id && (caller == "" || (caller == "" || string(entry.caller) == caller)) {
 				return bytes.Clone(entry.trace), nil
 			}
 		}
@@ -153,7 +158,7 @@ func (l *Ledger) Trace(ctx context.Context, caller, id string) ([]byte, error) {
 		}
 		// The call may have just ended on a replica that has yet to commit.
 		if err != nil || !pause(ctx, 3*commitInterval) {
-			return nil, refusalUnlessDone(ctx, unavailable("reading an execution"))
+			return nil, refusalUnlessDone(ctx, Unavailable("reading an execution"))
 		}
 	}
 }

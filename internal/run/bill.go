@@ -3,6 +3,7 @@ package run
 import (
 	"errors"
 	"fmt"
+	"math"
 	"time"
 
 	"toolgate/internal/ledger"
@@ -26,25 +27,52 @@ type bill struct {
 // complete reports whether the provider did all that it was asked, and billed it.
 func (b *bill) complete() bool { return b.rounds > 0 && !b.open }
 
+// reserve holds the attempt's money. The timeout starts after any wait for it.
 func (a *attempt) reserve() (*ledger.Reservation, *translate.Error) {
-	reservation, err := a.Ledger.Reserve(a.ctx, a.Config.Budgets, ledger.Attempt{
+	reservation, err := a.Ledger.Reserve(a.ctx, a.Config.Budgets, a.forLedger())
+	if err != nil {
+		return nil, a.explainShortfall(err)
+	}
+	if len(a.Config.Budgets) > 0 {
+		a.deadline = time.Now().Add(a.x.Operation.Timeout)
+	}
+	return reservation, nil
+}
+
+func (a *attempt) forLedger() ledger.Attempt {
+	return ledger.Attempt{
 		Operation: a.x.Operation.Name, Key: a.x.KeyName, Model: a.Model.ID,
 		Ceiling: a.quote.Ceiling, HasCeiling: a.quote.Bounded, Estimate: a.quote.Estimate, Deadline: a.deadline,
-	})
-	if err == nil {
-		return reservation, nil
 	}
+}
+
+// explainShortfall adds to a refusal of the ledger what only the quote knows.
+func (a *attempt) explainShortfall(err error) *translate.Error {
 	refusal := LedgerError(err)
-	if refusal.Code == ledger.CodeNoCeiling {
+	switch refusal.Code {
+	case ledger.CodeNoCeiling:
 		refusal.Message += " " + a.quote.Why
-	}
-	if refusal.Code == ledger.CodeBudgetExceeded && refusal.Details != nil && refusal.Details.Shortfall != nil {
-		short := refusal.Details.Shortfall
-		if short.Fits = a.quote.OutputWithin(short.LimitUSD - short.Spent); short.Fits > 0 {
-			refusal.Message += fmt.Sprintf(" It would fit with an output limit of %d tokens.", short.Fits)
+	case ledger.CodeBudgetExceeded:
+		if refusal.Details.Fits = a.affordableOutput(); refusal.Details.Fits > 0 {
+			refusal.Message += fmt.Sprintf(" It would fit with an output limit of %d tokens.", refusal.Details.Fits)
 		}
 	}
-	return nil, refusal
+	return refusal
+}
+
+// affordableOutput returns the largest output limit that every budget has the money for, or 0.
+func (a *attempt) affordableOutput() int {
+	limit := math.MaxInt
+	for i, state := range a.Ledger.Budgets(a.Config.Budgets) {
+		switch left := state.Limit - state.Spent; {
+		case !a.Config.Budgets[i].Applies(a.x.Operation.Name, a.x.KeyName):
+		case state.Strict:
+			limit = min(limit, a.quote.OutputWithin(left))
+		default:
+			limit = min(limit, a.quote.OutputEstimatedWithin(left))
+		}
+	}
+	return limit
 }
 
 // LedgerError returns an error of the ledger as the caller is told it.
@@ -87,22 +115,30 @@ func (a *attempt) settle(reservation *ledger.Reservation, err *translate.Error) 
 		record.Status, record.Code = err.Status, err.SafeCode()
 	}
 	if record.Unconfirmed {
-		least := a.leastCost()
-		reservation.SettleUnknown(max(a.worstCost(), least), max(a.quote.Estimate, least), record.Usage)
+		worst, likely := a.unknownCost()
+		record.Cost.USD = a.leastCost()
+		reservation.SettleUnknown(max(worst, record.Cost.USD), max(likely, record.Cost.USD), record.Usage)
 	} else {
 		reservation.Settle(bill.cost, record.Usage)
 	}
-	if a.quote.Bounded && bill.cost > a.quote.Ceiling {
-		a.Notes.Warn(translate.Warning{Code: translate.WarnCeilingPassed, Message: fmt.Sprintf(
-			"The provider billed $%s, which is past the call's ceiling of $%s.", bill.cost.JSON(), a.quote.Ceiling.JSON())})
-	}
+	a.x.Attempts = append(a.x.Attempts, *record)
+	a.warnPastCeiling()
 
-	// An earlier attempt with an unknown bill does not hide the cost of the answer.
+	// An earlier attempt with an unknown bill does not hide the cost of an answer.
 	receipt := &a.x.Result.Receipt
-	receipt.Cost = translate.Amount{USD: receipt.Cost.USD + bill.cost, Known: record.Cost.Known}
+	receipt.Cost = record.Cost.Plus(translate.Amount{USD: receipt.Cost.USD, Known: receipt.Cost.Known || err == nil})
 	receipt.Ceiling = receipt.Ceiling.Plus(record.Ceiling)
 	receipt.Rounds += len(a.answer().Rounds)
-	a.x.Attempts = append(a.x.Attempts, *record)
+}
+
+// warnPastCeiling looks at earlier attempts too, since each plan starts without warnings.
+func (a *attempt) warnPastCeiling() {
+	for i := range a.x.Attempts {
+		if made := &a.x.Attempts[i]; made.Ceiling.Known && made.Cost.USD > made.Ceiling.USD {
+			a.Notes.Warn(translate.Warning{Code: translate.WarnCeilingPassed, Message: fmt.Sprintf(
+				"The provider billed $%s, which is past the call's ceiling of $%s.", made.Cost.USD.JSON(), made.Ceiling.USD.JSON())})
+		}
+	}
 }
 
 // leastCost returns what the provider is known to have billed.
@@ -115,17 +151,18 @@ func (a *attempt) leastCost() translate.USD {
 	return a.bill.cost + partial
 }
 
-// worstCost returns the ceiling, less what is known not to have happened.
-func (a *attempt) worstCost() translate.USD {
+// unknownCost returns the ceiling and the estimate, less what is known not to have happened.
+func (a *attempt) unknownCost() (worst, likely translate.USD) {
 	const fastestTokensPerSecond = 500
-	quote, rounds := a.quote, a.answer().Rounds
-	if len(rounds) > 0 && rounds[0].Input > 0 {
-		quote = quote.WithInput(rounds[0].Input)
-	}
+	quote := a.quote
 	if a.ctx.Err() != nil && a.Call.Stream {
 		// A token is at least a byte, so the bytes bound what arrived.
 		written := int(a.record.Took.Seconds()*fastestTokensPerSecond) + 1
 		quote = quote.WithOutput(max(written, a.turn.bytes, a.record.Usage.Output))
 	}
-	return min(quote.Ceiling, a.quote.Ceiling)
+	likely = quote.Estimate
+	if rounds := a.answer().Rounds; len(rounds) > 0 && rounds[0].Input > 0 {
+		quote = quote.WithInput(rounds[0].Input)
+	}
+	return min(quote.Ceiling, a.quote.Ceiling), likely
 }

@@ -53,3 +53,15 @@ func (r *Runner) DryRun(ctx context.Context, x *Execution) (Dry, *translate.Erro
 	dry.URL, dry.Body = a.client.URL(a.route()), body.Value()
 	return dry, nil
 }
+
+// Check returns the refusal that x would get now from its policy or, waiting aside, from its budgets.
+func (r *Runner) Check(ctx context.Context, x *Execution) *translate.Error {
+	if _, err := r.DryRun(ctx, x); err != nil {
+		return err
+	}
+	first := &x.attempt // a dry run plans the first target last
+	if err := r.Ledger.Check(r.Config.Budgets, first.forLedger()); err != nil {
+		return first.explainShortfall(err)
+	}
+	return nil
+}

@@ -94,5 +94,6 @@ func writeError(w *span.Writer, err *translate.Error) {
 	if err.FromProvider {
 		code = translate.CodeProviderError
 	}
-	w.Object("error").String("class", class).String("code", code).String("message", err.Message).End()
+	w.Object("error").String("class", class).String("code", code).String("message", err.Message)
+	err.Details.Write(w).End()
 }

@@ -48,9 +48,12 @@ var namedKeys = []string{
 	"functions", "function_call", "web_search_options", "providerTools",
 }
 
+// unshown are the parameters that ask for more than an output has room for. So these keys can only be the caller's own.
+var unshown = []translate.Param{translate.N, translate.Logprobs, translate.TopLogprobs, translate.Modalities, translate.AudioOutput}
+
 func readInput(r *spelling.Reader) (prompt span.Text) {
 	for key := range r.Members() {
-		_, isParam := translate.ParamNamed(key)
+		param, isParam := translate.ParamNamed(key)
 		switch {
 		case key == "messages":
 			chat.ReadMessages(r)
@@ -63,6 +66,8 @@ func readInput(r *spelling.Reader) (prompt span.Text) {
 			if r.Key(key); key == "reasoning" && r.Fault() == nil {
 				lastKey(r).Use = translate.KeyUnusable
 			}
+		case isParam && slices.Contains(unshown, param):
+			r.Raw()
 		case isParam || key != "stream" && len(r.Request.Keys) < mostOwnKeys:
 			if r.Key(key); r.Fault() == nil {
 				lastKey(r).MayBeData = true
