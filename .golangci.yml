@@ -104,4 +104,5 @@ issues:
   max-same-issues: 0
 
 run:
+  build-tags: [clients]
   allow-parallel-runners: true

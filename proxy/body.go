@@ -38,6 +38,20 @@ func (in *input) release() {
 	inputs.Put(in)
 }
 
+// headerDisowned marks a request whose declared body is past the limit.
+const headerDisowned = "X-Toolgate-Body-Too-Large"
+
+// disownLargeBody keeps fasthttp from waiting for the start of a body that is
+// refused anyway. It reads nothing ahead of a body that comes in chunks.
+func (s *Server) disownLargeBody(h *fasthttp.RequestHeader) fasthttp.RequestConfig {
+	if h.ContentLength() > s.app.Live().Limits.Body {
+		h.SetContentLength(chunkedLength)
+		h.Del(fasthttp.HeaderExpect)
+		h.Set(headerDisowned, "true")
+	}
+	return fasthttp.RequestConfig{}
+}
+
 // readBody reads the request's body, decompressed, and starts a reader on it.
 func (x *exchange) readBody() (*input, *translate.Error) {
 	in := inputs.Get().(*input)
@@ -60,7 +74,7 @@ func (in *input) fill(x *exchange) *translate.Error {
 	limit, length := x.live.Limits.Body, x.Request.Header.ContentLength()
 	source := x.RequestBodyStream()
 	switch encoding := strings.ToLower(x.header(fasthttp.HeaderContentEncoding)); {
-	case length > limit:
+	case x.header(headerDisowned) != "":
 		return translate.TooLarge(limit)
 	case source == nil:
 		return nil

@@ -33,7 +33,7 @@ func (s *Server) serve(ctx *fasthttp.RequestCtx, l *listener, handle func(*excha
 			ctx.Response.Reset()
 			x.fail(s.app.Panicked(cause))
 		}
-		if length := ctx.Request.Header.ContentLength(); !x.bodyRead && (length > 0 || length == chunkedLength) {
+		if length := ctx.Request.Header.ContentLength(); !x.bodyRead && (length > readAhead || length == chunkedLength) {
 			x.conn().unread.Store(true)
 			ctx.SetConnectionClose()
 		}
@@ -41,8 +41,12 @@ func (s *Server) serve(ctx *fasthttp.RequestCtx, l *listener, handle func(*excha
 	handle(x)
 }
 
-// chunkedLength is fasthttp's length of a body that comes in chunks.
-const chunkedLength = -1
+const (
+	// chunkedLength is fasthttp's length of a body that comes in chunks.
+	chunkedLength = -1
+	// readAhead is how much of a body fasthttp has read by the time it calls the handler.
+	readAhead = 8 << 10
+)
 
 func (x *exchange) conn() *callerConn { return x.Conn().(*callerConn) }
 

@@ -71,8 +71,9 @@ func (s *Server) listen(address string, handle func(*exchange)) (*listener, erro
 	}
 	l.Listener = callers
 	l.http = &fasthttp.Server{
-		Handler:      func(ctx *fasthttp.RequestCtx) { s.serve(ctx, l, handle) },
-		ErrorHandler: s.unreadable,
+		Handler:        func(ctx *fasthttp.RequestCtx) { s.serve(ctx, l, handle) },
+		ErrorHandler:   s.unreadable,
+		HeaderReceived: s.disownLargeBody,
 		// toolgate reads bodies itself, once it knows the caller and has room for them.
 		StreamRequestBody:            true,
 		DisablePreParseMultipartForm: true,

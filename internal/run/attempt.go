@@ -10,6 +10,7 @@ import (
 	"toolgate/internal/upstream"
 	"toolgate/policy"
 	"toolgate/translate"
+	"toolgate/translate/span"
 )
 
 // An attempt is the working state of one try at one model.
@@ -39,9 +40,10 @@ type progress struct {
 	record   Attempt
 	bill     bill
 
-	history history
-	turn    turn
-	loop    *loop.Loop
+	callerFormat translate.Format
+	history      history
+	turn         turn
+	loop         *loop.Loop
 	// inline is what the proxy's tools add to the end of the answer.
 	inline   []string
 	released bool // the request is gone
@@ -73,6 +75,7 @@ func (a *attempt) plan(target *policy.Target) *translate.Error {
 	}
 	a.record.Functions = len(a.Call.Functions)
 
+	a.callerFormat = a.x.Request.Format
 	a.turn.legacy = a.x.Request.Legacy
 	a.history.original = a.Call.Messages
 	a.restoreHistory()
@@ -132,6 +135,14 @@ func (a *attempt) conclude() *translate.Error {
 	}
 	a.keepState()
 	return nil
+}
+
+// givenText returns a choice's text as the caller has it, and will send it back.
+func (a *attempt) givenText(c *translate.Choice) span.Text {
+	if a.callerFormat == translate.Responses {
+		return join(c.Texts(nil, translate.Text))
+	}
+	return join(c.Content(nil, a.Call.Stream))
 }
 
 // publish brings the result's warnings up to date.

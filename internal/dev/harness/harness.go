@@ -87,7 +87,7 @@ func StartBefore(t testing.TB, provider *fake.Provider, config string, env ...st
 	served := make(chan error, 1)
 	go func() { served <- server.Serve(ctx) }()
 	g.Stop = sync.OnceFunc(func() {
-		client.CloseIdleConnections()
+		CloseIdle()
 		cancel()
 		for _, err := range []error{<-served, g.App.Close()} {
 			if err != nil {

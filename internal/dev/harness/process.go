@@ -54,7 +54,7 @@ func StartProcess(t testing.TB, provider *fake.Provider, config string, env ...s
 	}
 	p.Process = cmd.Process
 	p.Stop = sync.OnceFunc(func() {
-		client.CloseIdleConnections()
+		CloseIdle()
 		_ = p.Signal(syscall.SIGTERM) // it may have been killed
 		<-p.exited
 	})

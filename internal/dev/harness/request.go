@@ -85,3 +85,6 @@ func (r Reply) Events() []gjson.Result {
 	}
 	return events
 }
+
+// CloseIdle closes the connections that no request is using.
+func CloseIdle() { client.CloseIdleConnections() }

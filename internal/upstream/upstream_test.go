@@ -1,0 +1,131 @@
+package upstream
+
+import (
+	"bufio"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"testing/iotest"
+	"time"
+
+	"toolgate/translate"
+)
+
+func events(source io.Reader) (all []string) {
+	lines := bufio.NewReaderSize(source, 16)
+	for {
+		data, err := readEvent(lines, nil)
+		if len(data) > 0 {
+			all = append(all, string(data))
+		}
+		if err != nil {
+			return all
+		}
+	}
+}
+
+var streams = map[string][]string{
+	"event: a\ndata: 1\n\ndata:2\n\n":                   {"1", "2"},
+	"\uFEFFdata: 1\r\n\r\n: comment\r\n\r\nid: 3\r\n\n": {"1"},
+	"data: 1\ndata:  2\n\ndata:\n\ndata: last":          {"1\n 2", "last"},
+	"data: 1\n\n{\n  \"error\": {}\n}\n":                {"1", "{\n  \"error\": {}\n}"},
+	"data: " + strings.Repeat("long ", 20) + "\n\n":     {strings.Repeat("long ", 20)},
+}
+
+func TestEventsAreFramed(t *testing.T) {
+	for stream, want := range streams {
+		if got := events(strings.NewReader(stream)); !slices.Equal(got, want) {
+			t.Errorf("%q gives %q, want %q", stream, got, want)
+		}
+	}
+}
+
+func FuzzEvents(f *testing.F) {
+	for stream := range streams {
+		f.Add(stream)
+	}
+	f.Fuzz(func(t *testing.T, stream string) {
+		whole := events(strings.NewReader(stream))
+		if dripped := events(iotest.OneByteReader(strings.NewReader(stream))); !slices.Equal(whole, dripped) {
+			t.Errorf("whole it gives %q, and byte by byte %q", whole, dripped)
+		}
+		if size := len(strings.Join(whole, "")); size > len(stream) {
+			t.Errorf("%d bytes give %d", len(stream), size)
+		}
+	})
+}
+
+func TestAddressesTakeEitherSpelling(t *testing.T) {
+	chat, gemini := Route{Format: translate.Chat, Model: "m"}, Route{Format: translate.Gemini, Model: "m"}
+	claude := Route{Format: translate.Anthropic, Model: "m@1", Stream: true}
+	for _, c := range []struct {
+		provider Provider
+		route    Route
+		want     string
+	}{
+		{Provider{Host: translate.HostOpenAI}, chat, "https://api.openai.com/v1/chat/completions"},
+		{Provider{Host: translate.HostOpenAI, BaseURL: "http://h"}, Route{Format: translate.Responses}, "http://h/v1/responses"},
+		{Provider{Host: translate.HostCompatible, BaseURL: "http://h/a%20b/v1/"}, chat, "http://h/a%20b/v1/chat/completions"},
+		{Provider{Host: translate.HostCompatible, BaseURL: "http://h/api/v4"}, chat, "http://h/api/v4/chat/completions"},
+		{Provider{Host: translate.HostAnthropic, BaseURL: "http://h/v1"}, claude, "http://h/v1/messages"},
+		{Provider{Host: translate.HostAnthropic, BaseURL: "http://h/x/"}, claude, "http://h/x/v1/messages"},
+		{Provider{Host: translate.HostGemini, BaseURL: "http://h/v1beta"}, gemini, "http://h/v1beta/models/m:generateContent"},
+		{Provider{Host: translate.HostGemini, BaseURL: "http://h"}, Route{Model: "../x?y"}, "http://h/v1beta/models/..%2Fx%3Fy:generateContent"},
+		{Provider{Host: translate.HostAzure, BaseURL: "http://h"}, chat, "http://h/openai/v1/chat/completions"},
+		{Provider{Host: translate.HostAzure, BaseURL: "http://h/openai/v1", APIVersion: "v"}, chat, "http://h/openai/deployments/m/chat/completions?api-version=v"},
+		{Provider{Host: translate.HostVertex, Project: "p", Location: "eu"}, claude,
+			"https://aiplatform.eu.rep.googleapis.com/v1/projects/p/locations/eu/publishers/anthropic/models/m@1:streamRawPredict"},
+		{Provider{Host: translate.HostVertex, Project: "p", Location: "us-east5"}, gemini,
+			"https://us-east5-aiplatform.googleapis.com/v1beta1/projects/p/locations/us-east5/publishers/google/models/m:generateContent"},
+	} {
+		client, err := New(c.provider)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := client.URL(c.route); got != c.want {
+			t.Errorf("got %s, want %s", got, c.want)
+		}
+	}
+}
+
+func TestConnectionIsReusedOnlyWhenItIsClean(t *testing.T) {
+	var opened atomic.Int64
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { _, _ = io.Copy(w, r.Body) }))
+	server.Config.ConnState = func(_ net.Conn, state http.ConnState) {
+		if state == http.StateNew {
+			opened.Add(1)
+		}
+	}
+	server.Start()
+	defer server.Close()
+	client, err := New(Provider{Host: translate.HostCompatible, BaseURL: server.URL, Timeouts: DefaultTimeouts})
+	if err != nil {
+		t.Fatal(err)
+	}
+	echo := func(text string, read bool, wantOpened int64) {
+		t.Helper()
+		resp, failure := client.Send(t.Context(), &Request{Body: []byte(text), Deadline: time.Now().Add(time.Minute)})
+		if failure != nil {
+			t.Fatal(failure)
+		}
+		defer resp.Close()
+		if read {
+			if body, failure := resp.ReadAll(); string(body) != text {
+				t.Errorf("got %q (%v), want %q", body, failure, text)
+			}
+		}
+		if opened.Load() != wantOpened {
+			t.Errorf("%s: %d connections so far, want %d", text, opened.Load(), wantOpened)
+		}
+	}
+	echo("first", true, 1)
+	echo("abandoned", false, 1)
+	echo("after the abandoned", true, 2)
+	server.CloseClientConnections()
+	echo("after the stale", true, 3)
+}
