@@ -137,8 +137,7 @@ func (l *Ledger) unsentChunks(from, to int64) (chunks [][]byte) {
 	return chunks
 }
 
-// Trace returns the trace of an execution that caller made, or nil. An empty
-// caller stands for the operator, who may read any.
+// Trace returns the trace of an execution that caller made, or nil.
 // An empty caller stands for the operator, who may read any.
 // The error is a [*translate.Error], or ctx's own.
 func (l *Ledger) Trace(ctx context.Context, caller, id string) ([]byte, error) {
@@ -149,7 +148,7 @@ func (l *Ledger) Trace(ctx context.Context, caller, id string) ([]byte, error) {
 	for again := l.shared; ; again = false {
 		var err error
 		for entry := range l.traces(ctx, expires, expires, math.MaxInt32, &err) {
-			if string(entry.id) == id && (caller == "" || (caller == "" || string(entry.caller) == caller)) {
+			if string(entry.id) == id && (caller == "" || string(entry.caller) == caller) {
 				return bytes.Clone(entry.trace), nil
 			}
 		}
