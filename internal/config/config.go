@@ -50,6 +50,8 @@ type Config struct {
 	Forward       Forward
 	// Summaries has one entry for each operation, in the same order.
 	Summaries []Summary
+	// Warnings are those that loading gave.
+	Warnings []Finding
 
 	// ResponseTTL is how long a stored response is kept. With 0, none is.
 	ResponseTTL  time.Duration
@@ -58,6 +60,8 @@ type Config struct {
 	KeepAlive  time.Duration
 	RoundState RoundState
 	Limits     Limits
+
+	secrets []string
 }
 
 // Names with a fixed meaning.

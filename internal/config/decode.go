@@ -76,11 +76,15 @@ func keyOf(field reflect.StructField) string {
 	return key
 }
 
-func (l *loader) decodeStruct(at place, v reflect.Value) {
-	var keys []string
-	for field := range v.Type().Fields() {
+func keysOf(structure reflect.Type) (keys []string) {
+	for field := range structure.Fields() {
 		keys = append(keys, keyOf(field))
 	}
+	return keys
+}
+
+func (l *loader) decodeStruct(at place, v reflect.Value) {
+	keys := keysOf(v.Type())
 	for name, member := range at.members() {
 		switch i := slices.Index(keys, name); {
 		case i >= 0:

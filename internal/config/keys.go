@@ -71,6 +71,7 @@ func (l *loader) checkNames(at place, names []string, section string, exists fun
 // secret returns a secret without the space that files and editors leave around it.
 func (l *loader) secret(at place, value string) string {
 	value = strings.TrimSpace(strings.TrimPrefix(value, "\uFEFF"))
+	l.secrets = append(l.secrets, value)
 	switch {
 	case value == "" && at.given():
 		l.fail(at, invalidValue, "is empty. Give the secret, or remove the key.")

@@ -10,6 +10,8 @@ import (
 	"reflect"
 	"strings"
 
+	"go.yaml.in/yaml/v4"
+
 	"toolgate/catalog"
 )
 
@@ -61,6 +63,9 @@ type loader struct {
 	opts Options
 	file file
 	root place
+	// source is the root as the parser gave it, and anchored has each finished value that an alias may name.
+	source   *yaml.Node
+	anchored map[*yaml.Node]*node
 	// used has the providers that something names.
 	used map[string]bool
 }
@@ -69,7 +74,10 @@ func newLoader(opts Options) *loader {
 	if opts.Env == nil {
 		opts.Env = func(string) (string, bool) { return "", false }
 	}
-	return &loader{Config: new(Config), report: newReport(), opts: opts, file: defaultFile(), used: map[string]bool{}}
+	return &loader{
+		Config: new(Config), report: newReport(), opts: opts, file: defaultFile(),
+		anchored: map[*yaml.Node]*node{}, used: map[string]bool{},
+	}
 }
 
 func (l *loader) env(name string) string {
@@ -77,8 +85,10 @@ func (l *loader) env(name string) string {
 	return strings.TrimSpace(value)
 }
 
-func (l *loader) load(data []byte) (*Config, Findings) {
-	l.root = place{node: l.parse(data)}
+func (l *loader) load(data []byte) (*Config, Findings) { return l.loadTree(l.parse(data)) }
+
+func (l *loader) loadTree(root *node) (*Config, Findings) {
+	l.root = place{node: root}
 	if l.Path != "" && !l.root.given() && len(l.found.Errors) == 0 {
 		l.warn(place{path: l.Path}, EmptyFile, "is empty, so no policy or budget applies. Write the configuration, or remove the file.")
 	}
@@ -97,7 +107,9 @@ func (l *loader) load(data []byte) (*Config, Findings) {
 	l.checkKeyOperations()
 	l.loadBudgets()
 	l.summarize()
-	return l.Config, l.findings()
+	findings := l.findings()
+	l.Warnings = findings.Warnings
+	return l.Config, findings
 }
 
 // path resolves a file's name as the configuration gives it.
@@ -126,6 +138,7 @@ func (l *loader) loadTools() {
 	search, images := &l.Tools.WebSearch, &l.Tools.ImageBackend
 	search.Backend, search.SafeSearch = strings.ToLower(search.Backend), strings.ToLower(search.SafeSearch)
 	search.APIKey = strings.TrimSpace(search.APIKey)
+	l.secrets = append(l.secrets, search.APIKey)
 	images.GenerationWorkflow, images.EditWorkflow = l.watch(images.GenerationWorkflow), l.watch(images.EditWorkflow)
 	if l.opts.Offline || !l.Tools.Enabled || !search.Enabled {
 		l.excuse(at.follow("web_search.api_key"), at.follow("web_search.base_url"))

@@ -239,6 +239,7 @@ func (l *loader) headers(at place, values map[string]string) string {
 		case value == "" || !httpguts.ValidHeaderFieldValue(value):
 			l.fail(at, invalidValue, "must be one line of text. Give it a value, or remove it.")
 		default:
+			l.secrets = append(l.secrets, value[strings.LastIndex(value, " ")+1:]) // after any scheme
 			lines.WriteString(name + ": " + value + "\n")
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -29,6 +30,23 @@ func (f Finding) String() string {
 		return fmt.Sprintf("%s (%s)", f.Message, f.Code)
 	}
 	return fmt.Sprintf("line %d: %s (%s)", f.Line, f.Message, f.Code)
+}
+
+// Within returns f without the path to the named operation, and reports whether f is about that one.
+func (f Finding) Within(operation string) (Finding, bool) {
+	rest, ok := strings.CutPrefix(f.Message, "operations."+operation)
+	if !ok || !strings.HasPrefix(rest, ".") && !strings.HasPrefix(rest, ": ") {
+		return f, false
+	}
+	// A name may have dots, so a longer one may start like this one.
+	if key, _, _ := strings.Cut(strings.NewReplacer(".", ":", "[", ":").Replace(rest[1:]), ":"); rest[0] == '.' &&
+		!slices.Contains(keysOf(reflect.TypeFor[fileOperation]()), key) {
+		return f, false
+	}
+	if f.Message = rest[1:]; rest[0] == ':' {
+		f.Message = operation + rest
+	}
+	return f, true
 }
 
 // Err returns the errors as one, a line each, or nil if there are none.

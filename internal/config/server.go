@@ -162,6 +162,10 @@ func (l *loader) loadStore() {
 	case strings.EqualFold(store, MemoryStore):
 		l.Store = MemoryStore
 	case ledger.IsShared(store):
+		if u, err := url.Parse(store); err == nil {
+			password, _ := u.User.Password()
+			l.secrets = append(l.secrets, password)
+		}
 		var err error
 		if l.Store, err = redisURL(store); err != nil {
 			l.fail(at, invalidValue, "%v.", err)

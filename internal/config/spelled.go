@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -22,6 +23,9 @@ var (
 	functionKeys = []string{"type", "name", "description", "parameters", "strict", "format", "cache_control"}
 	formatKeys   = []string{"type", "name", "description", "schema", "strict", "json_schema"}
 )
+
+// schemaKeys are those whose value is a JSON Schema.
+var schemaKeys = []string{"parameters", "input_schema", "parametersJsonSchema", "schema"}
 
 // A toolSet is a list of tools with the place of each built-in one.
 type toolSet struct {
@@ -68,13 +72,15 @@ func (l *loader) readTools(list place) toolSet {
 	return set
 }
 
-func (l *loader) completeBuiltin(at place, tool *translate.Builtin) {
-	if tool.Run == "" {
-		tool.Run = translate.RunProvider
-		if tool.Kind == translate.GetTime || tool.Kind == translate.ImageGeneration || tool.Kind == translate.ImageEdit {
-			tool.Run = translate.RunProxy
-		}
+func defaultRunner(kind translate.ToolKind) translate.Runner {
+	if kind == translate.GetTime || kind == translate.ImageGeneration || kind == translate.ImageEdit {
+		return translate.RunProxy
 	}
+	return translate.RunProvider
+}
+
+func (l *loader) completeBuiltin(at place, tool *translate.Builtin) {
+	tool.Run = cmp.Or(tool.Run, defaultRunner(tool.Kind))
 	allowed := at.key(string(translate.SettingAllowed))
 	if allowed.given() && len(tool.Allowed) == 0 {
 		l.fail(allowed, invalidValue, "is empty, which would allow every site. List the sites, or remove the key.")
@@ -165,6 +171,15 @@ type jsonWriter struct {
 	span.Writer
 	*loader
 	ok bool
+	// asWritten leaves the variables in a literal unexpanded.
+	asWritten bool
+}
+
+func (w *jsonWriter) textOf(at place) string {
+	if w.asWritten && at.given() {
+		return at.node.written
+	}
+	return at.text()
 }
 
 // maxNesting keeps within what a [span.Writer] can open.
@@ -172,8 +187,7 @@ const maxNesting = 60
 
 // setting writes a value whose type follows from its key, as elsewhere in the file.
 func (w *jsonWriter) setting(at place, key string, depth int) {
-	switch key {
-	case "parameters", "input_schema", "parametersJsonSchema", "schema":
+	if slices.Contains(schemaKeys, key) {
 		w.literal(at, key, depth)
 		return
 	}
@@ -205,7 +219,7 @@ func (w *jsonWriter) literal(at place, key string, depth int) {
 		var types []string
 		for _, element := range at.elements() {
 			w.ok = w.resolved(element) && w.ok
-			if types = append(types, element.text()); !element.given() {
+			if types = append(types, w.textOf(element)); !element.given() {
 				types[len(types)-1] = "null" // as in [string, null]
 			}
 		}
@@ -217,7 +231,7 @@ func (w *jsonWriter) literal(at place, key string, depth int) {
 		return
 	}
 	w.ok = w.resolved(at) && w.ok
-	text, numeric := at.text(), at.node.tag == "!!int" || at.node.tag == "!!float"
+	text, numeric := w.textOf(at), at.node.tag == "!!int" || at.node.tag == "!!float"
 	exact, isJSON := span.Parse(text)
 	number, notNumber := parseNumber(text)
 	switch {

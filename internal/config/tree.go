@@ -15,6 +15,8 @@ type node struct {
 	kind yaml.Kind
 	// text is a scalar's value, and tag its type as YAML sees it.
 	text, tag string
+	// written is the text with its variables still in it.
+	written string
 	// unset names the variables in a scalar that have no value.
 	unset []string
 	// children are the elements of a list or the members of a mapping, in order.
@@ -35,7 +37,7 @@ const nodeSize = 16
 
 // parse returns the one document in data, or nil if there is none or it is not YAML.
 func (l *loader) parse(data []byte) *node {
-	builder := treeBuilder{loader: l, anchored: map[*yaml.Node]*node{}}
+	builder := treeBuilder{loader: l}
 	var root *node
 	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
 		var document yaml.Node
@@ -58,7 +60,7 @@ func (l *loader) parse(data []byte) *node {
 				l.fail(place{line: content.Line}, syntaxError, "A second YAML document starts here. Remove the --- before it, and merge the two.")
 				return root
 			default:
-				root = n
+				root, l.source = n, content
 			}
 		}
 	}
@@ -105,8 +107,6 @@ func (l *loader) failSyntax(data []byte, err error) {
 
 type treeBuilder struct {
 	*loader
-	// anchored has each finished value that an alias may name.
-	anchored map[*yaml.Node]*node
 	// merged measures the work of all merges, which copy where aliases share.
 	merged int
 }
@@ -127,7 +127,7 @@ func (b *treeBuilder) build(source *yaml.Node) *node {
 	case yaml.MappingNode:
 		b.buildMapping(n, source)
 	default:
-		n.text = b.expand(source.Value, &n.unset)
+		n.text, n.written = b.expand(source.Value, &n.unset), source.Value
 		n.size += len(n.text)
 	}
 	if !strings.HasPrefix(n.tag, "!!") && n.tag != "!" {

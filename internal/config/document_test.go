@@ -1,0 +1,216 @@
+package config
+
+import (
+	"encoding/json"
+	"errors"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"toolgate/translate"
+)
+
+func openText(t *testing.T, text string) *Document {
+	t.Helper()
+	d, err := newDocument("", []byte(text), withKeys)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return d
+}
+
+// revise changes the operation a, which is new if the file lacks it.
+func revise(d *Document, change func(*Draft)) *Revision {
+	draft := Draft{Name: "a", Targets: []DraftTarget{{Model: "openai/gpt-4o"}}}
+	if d.Has("a") {
+		draft = d.Draft("a")
+	}
+	change(&draft)
+	return d.Revise(&draft)
+}
+
+func search(uses string) DraftBuiltin {
+	return DraftBuiltin{Kind: translate.WebSearch, Run: translate.RunProvider, MaxUses: uses}
+}
+
+var (
+	unchanged  = func(*Draft) {}
+	otherModel = func(d *Draft) { d.Targets[0].Model = "openai/gpt-5" }
+	addSearch  = func(d *Draft) { d.Targets[0].Builtins = append(d.Targets[0].Builtins, search("5")) }
+	fewerUses  = func(d *Draft) { d.Targets[0].Builtins[0].MaxUses = "2" }
+)
+
+const commented = `# head
+operations:   # all of them
+
+  # about a
+  a:
+    model:   anthropic/claude-haiku-4-5   # cheap
+    timeout: 30s
+    instructions: |
+      Be brief.
+      # not a comment
+    tools:
+    # search first
+    - {type: web_search,  max_uses: "${FIVE}", allowed_domains: ["${SITE:-a.example}", b.example]}   # narrow
+
+    - type: function   # ours
+      name: order_status
+      description: Costs $${PRICE} at ${SHOP:-Acme}
+      parameters:
+        type: object
+        properties:
+          id: {type: string}  # from the app
+    input_overrides: {tools: true, refuse_when_off: true}
+
+  # about b
+  b: {model: openai/gpt-4o}
+# foot
+`
+
+var revisions = map[string]struct {
+	file     string
+	change   func(*Draft)
+	from, to string // the only difference
+}{
+	"nothing":           {commented, unchanged, "", ""},
+	"a scalar":          {commented, func(d *Draft) { d.Targets[0].Model = "anthropic/claude-sonnet-5" }, "model:   anthropic/claude-haiku-4-5 ", "model: anthropic/claude-sonnet-5 "},
+	"within brackets":   {commented, fewerUses, `max_uses: "${FIVE}"`, "max_uses: 2"},
+	"a site":            {commented, func(d *Draft) { d.Targets[0].Builtins[0].Allowed[1] = "c.example" }, "b.example", "c.example"},
+	"a tool goes":       {commented, func(d *Draft) { d.Targets[0].Builtins = nil }, `    - {type: web_search,  max_uses: "${FIVE}", allowed_domains: ["${SITE:-a.example}", b.example]}   # narrow` + "\n", ""},
+	"a switch goes":     {commented, func(d *Draft) { d.Overrides.Tools = false }, "tools: true, ", ""},
+	"a nested switch":   {commented, func(d *Draft) { d.RefuseWhenOff = false }, ", refuse_when_off: true", ""},
+	"beside a variable": {commented, func(d *Draft) { d.Targets[0].Functions[0].Description += " and ${FIVE}" }, "Acme}\n", "Acme} and $${FIVE}\n"},
+	"a property": {commented, func(d *Draft) {
+		d.Targets[0].Functions[0].Schema = `{"type":"object","properties":{"id":{"type":"string"},"<<":{"default":null,"enum":[1.50,"2",true]}}}`
+	}, "app\n", "app\n          \"<<\": {default: null, enum: [1.50, '2', true]}\n"},
+	"a fallback": {commented, func(d *Draft) { d.Targets = append(d.Targets, DraftTarget{Model: "openai/gpt-5"}) }, "cheap\n", "cheap\n    fallbacks:\n      - openai/gpt-5\n"},
+
+	"an empty file":        {"", unchanged, "", "operations:\n  a:\n    model: openai/gpt-4o\n"},
+	"only a comment":       {"# hi", unchanged, "hi", "hi\noperations:\n  a:\n    model: openai/gpt-4o\n"},
+	"no operations":        {"store: memory", unchanged, "memory", "memory\noperations:\n  a:\n    model: openai/gpt-4o"},
+	"null operations":      {"operations: # soon\nstore: memory\n", unchanged, "soon", "soon\n  a:\n    model: openai/gpt-4o"},
+	"empty operations":     {"operations: {}\n", unchanged, " {}", "\n  a:\n    model: openai/gpt-4o"},
+	"after a block scalar": {"operations:\n    b:\n        model: gpt-4o\n        instructions: |\n          x\n          # y\n# z\n...\n", unchanged, "# y", "# y\n    a:\n      model: openai/gpt-4o"},
+	"Windows":              {"\uFEFFoperations:\r\n  a:\r\n    model: gpt-4o\r\n", addSearch, "4o\r\n", "4o\r\n    tools:\r\n      - {type: web_search, max_uses: 5}\r\n"},
+	"one line":             {`{x-é: it's, operations: {a: {instructions: 'a, ''b''}', model: gpt-4o}}} # c`, otherModel, "gpt-4o", "openai/gpt-5"},
+	"JSON":                 {"{\n  \"operations\": {\n    \"b\": {\"model\": \"gpt-4o\"}\n  }\n}\n", unchanged, "4o\"}", "4o\"},\n    \"a\": {\n      \"model\": \"openai/gpt-4o\"\n    }"},
+	"a lone value":         {"operations:\n  a:\n    model: gpt-4o\n    match: x\n", func(d *Draft) { d.Match = append(d.Match, "y") }, "match: x", "match:\n      - x\n      - y"},
+	"a merged key":         {"x-m: &m {model: gpt-4o, max_output_tokens: 9}\noperations:\n  a:\n    <<: *m\n", func(d *Draft) { d.MaxOutputTokens = "" }, "*m\n", "*m\n    max_output_tokens: null\n"},
+	"an alias":             {"x-t: &t [{type: web_search, max_uses: 5}]\noperations:\n  a: {model: gpt-4o, tools: *t}\n", fewerUses, "*t", "[{type: web_search, max_uses: 2}]"},
+	"a provider's words":   {"operations:\n  a: {model: gpt-4o, tools: [{type: web_search_preview, maxUses: 5}]}\n", fewerUses, "maxUses: 5", "max_uses: 2"},
+	"a hidden tool":        {"operations:\n  a: {model: gpt-5, tools: [{type: custom, name: c}]}\n", addSearch, "[", "[{type: web_search, max_uses: 5}, "},
+}
+
+func TestARevisionChangesNothingElse(t *testing.T) {
+	for name, c := range revisions {
+		t.Run(name, func(t *testing.T) {
+			r := revise(openText(t, c.file), c.change)
+			if err := r.Findings.Err(); err != nil {
+				t.Fatal(err)
+			}
+			got, err := r.text()
+			if err != nil {
+				t.Fatal(err)
+			}
+			if diff := cmp.Diff(strings.Replace(c.file, c.from, c.to, 1), string(got)); diff != "" {
+				t.Error(diff)
+			}
+		})
+	}
+}
+
+// Whatever is typed, in whatever layout, is saved and reads back as that text.
+func TestADraftReadsBackAsItWasTyped(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	pieces := []string{"${FIVE}", "$", "$${FIVE}", "${A:-${FIVE}}", "\n", " ", "#", ": ", "'", `"`, `\`, "}", ",", "*m", "!x", "null", "é😀", "\t", "\u2028", "---"}
+	var files []string
+	for _, c := range revisions {
+		files = append(files, c.file)
+	}
+	slices.Sort(files)
+	for _, file := range slices.Compact(files) {
+		for range 8 {
+			var typed string
+			for range 1 + random.IntN(4) {
+				typed += pieces[random.IntN(len(pieces))]
+			}
+			quoted, _ := json.Marshal(typed)
+			schema := `{"type":"object","properties":{` + string(quoted) + `:{"description":` + string(quoted) + `}}}`
+			text, err := revise(openText(t, file), func(d *Draft) {
+				d.Targets[0].Functions = append(d.Targets[0].Functions, DraftFunction{Name: "typed", Description: typed, Schema: schema})
+				d.Overrides.Functions, d.Overrides.Tools = true, random.IntN(2) == 0
+			}).text()
+			if err != nil {
+				t.Fatalf("%q in %q: %v", typed, file, err)
+			}
+			functions := mustParse(t, string(text), withKeys).Routes.Named("a").Targets[0].Functions
+			f := functions[slices.IndexFunc(functions, func(f *translate.Function) bool { return f.Name == "typed" })]
+			var got, want any
+			if json.Unmarshal([]byte(f.Parameters.JSON), &got) != nil || json.Unmarshal([]byte(schema), &want) != nil ||
+				!cmp.Equal(got, want) || f.Description.Unquote() != typed {
+				t.Fatalf("%q became:\n%s", typed, text)
+			}
+			if json.Valid([]byte(file)) && !json.Valid(text) {
+				t.Fatalf("no longer JSON:\n%s", text)
+			}
+		}
+	}
+}
+
+func TestAVariableStaysUnderItsOwnKey(t *testing.T) {
+	r := revise(openText(t, commented), func(d *Draft) {
+		d.Targets = append(d.Targets, DraftTarget{Model: "openai/gpt-5", OwnTools: true, Builtins: d.Targets[0].Builtins})
+		d.Targets[0].Functions[0].Description = "${FIVE}"
+	})
+	op := r.Config.Routes.Named("a")
+	equal(t, "the copy's sites", op.Targets[1].Builtins[0].Allowed, []string{"a.example", "b.example"})
+	equal(t, "the copy's limit", op.Targets[1].Builtins[0].MaxUses, 5)
+	equal(t, "the description", op.Targets[0].Functions[0].Description.Unquote(), "${FIVE}")
+}
+
+func TestASchemaKeepsTheOrderThatIsTyped(t *testing.T) {
+	const schema = `{"properties":{"why":{},"id":{"type":"string"}},"type":"object"}`
+	text, err := revise(openText(t, commented), func(d *Draft) { d.Targets[0].Functions[0].Schema = schema }).text()
+	if err != nil || !strings.Contains(string(text), "# from the app") {
+		t.Fatalf("%v\n%s", err, text)
+	}
+	equal(t, "the schema", string(mustParse(t, string(text), withKeys).Operations[0].Targets[0].Functions[0].Parameters.JSON), schema)
+}
+
+func TestASharedAnchorIsNotChanged(t *testing.T) {
+	_, err := revise(openText(t, "operations:\n  a: &a {model: gpt-4o}\n  b: *a\n"), otherModel).text()
+	if err == nil || !strings.Contains(err.Error(), "anchor") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAConcealedSecretIsNeitherShownNorOverwritten(t *testing.T) {
+	d := openText(t, "admin_key: open-sesame\noperations: {a: {model: gpt-4o, tools: [{name: f, description: say open-sesame}]}}")
+	r := revise(d, otherModel)
+	text, _ := r.text()
+	if strings.Contains(r.Before+r.After+d.Draft("a").Targets[0].Functions[0].Description, "sesame") || strings.Count(string(text), "sesame") != 2 {
+		t.Errorf("shown:\n%s\nsaved:\n%s", r.After, text)
+	}
+	if revise(d, func(d *Draft) { d.Targets[0].Functions[0].Description += "!" }).Findings.Err() == nil {
+		t.Error("the stand-in would be saved")
+	}
+}
+
+func TestSaveNoticesALateChange(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "toolgate.yaml")
+	for _, text := range []string{"# created meanwhile", "# changed meanwhile"} {
+		d, err := Open(path, withKeys)
+		if err = errors.Join(err, os.WriteFile(path, []byte(text), 0o600)); err != nil {
+			t.Fatal(err)
+		}
+		if err := revise(d, unchanged).Save(); !errors.Is(err, ErrChanged) {
+			t.Errorf("%s: got %v", text, err)
+		}
+	}
+}
