@@ -1,5 +1,81 @@
 package proxy
 
-var responsesRoutes []route
+import (
+	"net/http"
+	"strconv"
 
-type responsesCall struct{}
+	"toolgate/translate"
+	"toolgate/translate/responses"
+	"toolgate/translate/span"
+	"toolgate/translate/spelling"
+)
+
+var responsesRoutes = []route{
+	{http.MethodPost, "/responses", responsesEndpoint.serve},
+	{http.MethodGet, "/responses/*/input_items", withResponse((*exchange).inputItems)},
+	{http.MethodGet, "/responses/*", withResponse((*exchange).storedResponse)},
+	{http.MethodDelete, "/responses/*", withResponse((*exchange).deleteResponse)},
+}
+
+type responsesCall = responses.Exchange
+
+var responsesEndpoint = &endpoint{
+	name: "responses",
+	read: func(c *call, r *spelling.Reader) (string, *translate.Error) {
+		return "", c.responses.ReadRequest(c.ctx, r, c.live.Archive(c.Caller))
+	},
+	answer: func(c *call, err *translate.Error) bool {
+		if err == nil {
+			c.responses.WriteAnswer(&c.out, &c.Result)
+		}
+		return err == nil
+	},
+	stream:    func(c *call) translate.StreamEncoder { return c.responses.NewStream(&c.Result) },
+	succeeded: func(c *call) { c.live.KeepResponse(&c.Call, &c.responses) },
+}
+
+// withResponse serves what write makes of the stored response that the path names.
+func withResponse(write func(*exchange, *responses.Record, *span.Writer) *translate.Error) func(*exchange) {
+	return func(x *exchange) {
+		var w span.Writer
+		record, err := x.live.Archive(x.caller).Record(x.server.calls, x.id)
+		if err == nil {
+			err = write(x, record, &w)
+		}
+		if err != nil {
+			x.fail(err)
+			return
+		}
+		x.SetContentType(contentJSON)
+		x.SetBody(w.Bytes())
+	}
+}
+
+func (x *exchange) storedResponse(record *responses.Record, w *span.Writer) *translate.Error {
+	if x.QueryArgs().GetBool("stream") {
+		return translate.Invalid("stream", "is for a response that runs in the background, which toolgate does not have")
+	}
+	w.Raw("", record.Response)
+	return nil
+}
+
+func (x *exchange) deleteResponse(_ *responses.Record, w *span.Writer) *translate.Error {
+	w.Object("").String("id", x.id).Text("object", "response.deleted").Bool("deleted", true).End()
+	return x.live.DeleteResponse(x.server.calls, x.caller, x.id)
+}
+
+func (x *exchange) inputItems(record *responses.Record, w *span.Writer) *translate.Error {
+	const usualLimit, mostLimit = 20, 100
+	query := x.QueryArgs()
+	order := string(query.Peek("order"))
+	if order != "" && order != "asc" && order != "desc" {
+		return translate.Invalid("order", "must be asc or desc")
+	}
+	page := responses.Page{After: string(query.Peek("after")), Limit: usualLimit, OldestFirst: order == "asc"}
+	if query.Has("limit") {
+		if page.Limit, _ = strconv.Atoi(string(query.Peek("limit"))); page.Limit < 1 || page.Limit > mostLimit {
+			return translate.Invalid("limit", "must be a whole number from 1 to "+strconv.Itoa(mostLimit))
+		}
+	}
+	return record.WriteInputItems(w, page)
+}

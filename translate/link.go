@@ -37,6 +37,9 @@ func (r *Request) Link(list string) *Error {
 			}
 		}
 	}
+	if open.count > 0 && open.position == Recalled {
+		return Invalid("previous_response_id", "ends in a function call with no result; input must begin with a result for each call")
+	}
 	if open.count > 0 {
 		return Invalid(fmt.Sprintf("%s[%d]", list, open.position),
 			"has a function call with no result; each call needs one before the next message")

@@ -39,9 +39,12 @@ type Message struct {
 	Custom bool   `json:"custom,omitempty"`
 	// Issuer is who may be sent the State of this message's items.
 	Issuer Issuer `json:"issuer,omitzero"`
-	// Position is the message's place in the caller's list, for errors.
+	// Position is the message's place in the caller's list, for errors, or [Recalled].
 	Position int `json:"-"`
 }
+
+// Recalled is the position of a message that came by previous_response_id.
+const Recalled = -1
 
 // ItemKind is the type of an [Item].
 type ItemKind uint8

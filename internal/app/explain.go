@@ -10,6 +10,7 @@ import (
 	"toolgate/translate"
 	"toolgate/translate/chat"
 	"toolgate/translate/execute"
+	"toolgate/translate/responses"
 	"toolgate/translate/span"
 	"toolgate/translate/spelling"
 )
@@ -73,10 +74,21 @@ func (l *Live) ReadAny(c *Call, body []byte) (operation string, _ *translate.Err
 	var r spelling.Reader
 	c.Request = new(translate.Request)
 	r.Start(c.Request, body, l.Limits.Depth)
-	if r.Ahead("operation") != "" {
-		return execute.ReadRequest(&r)
+	var keys struct {
+		Messages     span.Raw `json:"messages"`
+		Input        span.Raw `json:"input"`
+		Instructions span.Raw `json:"instructions"`
+		Previous     span.Raw `json:"previous_response_id"`
 	}
-	return "", chat.ReadRequest(&r)
+	_ = r.Peek().Decode(&keys) // the format's own reader says what is wrong
+	switch {
+	case r.Ahead("operation") != "":
+		return execute.ReadRequest(&r)
+	case keys.Messages == "" && cmp.Or(keys.Input, keys.Instructions, keys.Previous) != "":
+		return "", new(responses.Exchange).ReadRequest(context.Background(), &r, l.Archive(c.Caller))
+	default:
+		return "", chat.ReadRequest(&r)
+	}
 }
 
 // describePlan lists the tools and settings of a call, for people.

@@ -1,0 +1,92 @@
+package responses
+
+import (
+	"cmp"
+
+	"toolgate/translate"
+	"toolgate/translate/span"
+)
+
+// echo returns the fields in which a response repeats its request, without their braces.
+// They are written from the neutral request, since SDKs expect this format's own spelling.
+func (q *requestReader) echo() span.Raw {
+	const usual = 512
+	req, w := q.Request, new(span.Writer)
+	w.Grow(usual + len(q.instructions))
+	orNull := func(p translate.Param) span.Raw { return cmp.Or(q.param(p), "null") }
+
+	w.TextOrNull("instructions", q.instructions).TextOrNull("previous_response_id", span.Quote(q.previous)).
+		Raw("metadata", cmp.Or(q.metadata.OneLine(), "{}")).Raw("max_output_tokens", orNull(translate.MaxTokens)).
+		OptInt("max_tool_calls", req.MaxToolCalls).Raw("parallel_tool_calls", cmp.Or(q.param(translate.ParallelToolCalls), "true")).
+		Raw("temperature", cmp.Or(q.param(translate.Temperature), "1")).Raw("top_p", cmp.Or(q.param(translate.TopP), "1")).
+		Raw("top_logprobs", cmp.Or(q.param(translate.TopLogprobs), "0")).Raw("user", q.param(translate.EndUser)).
+		Raw("prompt_cache_key", q.param(translate.PromptCacheKey)).Raw("safety_identifier", q.param(translate.SafetyIdentifier))
+	if q.truncates {
+		w.Text("truncation", "auto")
+	} else {
+		w.Text("truncation", "disabled")
+	}
+	w.Object("reasoning").Raw("effort", orNull(translate.ReasoningEffort)).Raw("summary", orNull(translate.ReasoningSummary)).End()
+	w.Object("text").Raw("verbosity", q.param(translate.Verbosity))
+	echoFormat(w, &req.Output)
+	w.End()
+	echoChoice(w, req.Choice)
+	echoTools(w, &req.Tools)
+	return w.Value()
+}
+
+func echoFormat(w *span.Writer, format *translate.ResponseFormat) {
+	w.Object("format").String("type", string(cmp.Or(format.Kind, translate.OutputText)))
+	if format.Schema != nil {
+		w.String("name", format.Name).OptText("description", format.Description).Raw("schema", format.Schema.JSON.OneLine()).Bool("strict", format.Strict)
+	}
+	w.End()
+}
+
+func echoChoice(w *span.Writer, choice translate.ToolChoice) {
+	writeRef := func(key string, ref translate.ToolRef) {
+		w.Object(key).String("type", cmp.Or(string(ref.Kind), functionType(ref.Custom))).OptString("name", ref.Name).End()
+	}
+	switch ref, named := choice.Named(); {
+	case len(choice.Only) == 0:
+		w.String("tool_choice", string(cmp.Or(choice.Mode, translate.ChooseAuto)))
+	case named && ref.Kind == "":
+		writeRef("tool_choice", ref)
+	default:
+		w.Object("tool_choice").Text("type", "allowed_tools").String("mode", string(choice.Mode)).List("tools")
+		for _, ref := range choice.Only {
+			writeRef("", ref)
+		}
+		w.End().End()
+	}
+}
+
+// echoTools leaves out the built-in tools that this format has no type for.
+func echoTools(w *span.Writer, tools *translate.ToolList) {
+	w.List("tools")
+	if search := translate.FindBuiltin(tools.Builtins, translate.WebSearch); search != nil {
+		if w.Object("").Text("type", "web_search").OptString("search_context_size", search.ContextSize); search.Location != nil {
+			search.Location.WriteFields(w.Object("user_location").Text("type", "approximate")).End()
+		}
+		if len(search.Allowed)+len(search.Blocked) > 0 {
+			w.Object("filters").OptStrings("allowed_domains", search.Allowed).OptStrings("blocked_domains", search.Blocked).End()
+		}
+		w.End()
+	}
+	for i, f := range tools.Functions {
+		group := f.Namespace
+		if group != nil && (i == 0 || tools.Functions[i-1].Namespace != group) {
+			w.Object("").Text("type", "namespace").String("name", group.Name).Text("description", group.Description).List("tools")
+		}
+		w.Object("").String("type", functionType(f.Custom)).String("name", f.Name).OptText("description", f.Description)
+		if f.Parameters != nil {
+			w.Raw("parameters", f.Parameters.JSON).Bool("strict", f.Strict)
+		} else if g := f.Grammar; g != nil {
+			w.Object("format").Text("type", "grammar").Text("syntax", g.Syntax).Text("definition", g.Definition).End()
+		}
+		if w.End(); group != nil && (i == len(tools.Functions)-1 || tools.Functions[i+1].Namespace != group) {
+			w.End().End()
+		}
+	}
+	w.End()
+}

@@ -1,0 +1,261 @@
+package responses
+
+import (
+	"slices"
+	"strings"
+
+	"toolgate/translate"
+	"toolgate/translate/span"
+	"toolgate/translate/spelling"
+)
+
+// An itemReader adds a message to its request for each item of input that says something.
+type itemReader struct {
+	*spelling.Reader
+	message    translate.Message
+	references []reference
+}
+
+// A reference is an item_reference that is still to be resolved.
+type reference struct {
+	id string
+	// position is its place in the input, and before is the index of the message after it.
+	position, before int
+}
+
+// toolRecords are the items that tell of a tool which ran at OpenAI, and that no provider is sent.
+var toolRecords = []string{"code_interpreter_call", "file_search_call", "image_generation_call", "mcp_call", "mcp_list_tools"}
+
+// items reads a request's input.
+func (r *itemReader) items() {
+	switch r.Kind() {
+	case span.String:
+		r.message = translate.Message{Role: translate.User}
+		r.add(translate.Item{Text: r.Text()})
+		r.Request.Messages = append(r.Request.Messages, r.message)
+	case span.List:
+		for position := range r.Elements() {
+			r.item(position)
+		}
+	default:
+		r.Raw()
+		r.Fail("must be a string or a list of items")
+	}
+}
+
+func (r *itemReader) add(item translate.Item) { r.Request.AddItem(&r.message, item) }
+
+func (r *itemReader) item(position int) {
+	r.message = translate.Message{Role: translate.Assistant, Position: position}
+	switch kind := r.Ahead("type"); kind {
+	case "", "message", "item_reference":
+		r.messageOrReference(kind)
+	case "function_call", "custom_tool_call":
+		r.call(kind == "custom_tool_call")
+	case "function_call_output", "custom_tool_call_output":
+		r.result()
+	case "reasoning":
+		r.reasoningItem()
+	case "web_search_call":
+		r.search()
+	default:
+		r.record(kind)
+	}
+	if r.message.Role != translate.Assistant || len(r.message.Items) > 0 {
+		r.Request.Messages = append(r.Request.Messages, r.message)
+	}
+}
+
+// other reads a field that any item may have, or one with no neutral form.
+func (r *itemReader) other(key string) {
+	switch key {
+	case "type":
+		r.Text()
+	case "id", "status":
+		r.Raw()
+	default:
+		r.Uncarry()
+	}
+}
+
+func (r *itemReader) record(kind string) {
+	r.Raw()
+	i := slices.Index(toolRecords, kind)
+	if i < 0 {
+		r.Fail("has the type %.80q, which toolgate cannot carry; it takes message, function_call, custom_tool_call, "+
+			"their outputs, reasoning, web_search_call and item_reference", kind)
+	} else if path := "input[]." + toolRecords[i]; !slices.Contains(r.Request.Uncarried, path) {
+		r.Request.Uncarried = append(r.Request.Uncarried, path)
+	}
+}
+
+// messageOrReference reads the two kinds of item that may come without a type.
+func (r *itemReader) messageOrReference(kind string) {
+	var id, role string
+	var phase translate.Phase
+	var hasContent bool
+	for key := range r.Members() {
+		switch key {
+		case "id":
+			id = r.Word()
+		case "role":
+			role = spelling.OneOf(&r.Reader.Reader, "user", "assistant", "system", "developer")
+		case "content":
+			hasContent = true
+			r.content()
+		case "phase":
+			phase = translate.Phase(spelling.OneOf(&r.Reader.Reader, string(translate.Commentary), string(translate.FinalAnswer)))
+		default:
+			r.other(key)
+		}
+	}
+	switch {
+	case kind != "message" && id != "" && role == "" && !hasContent:
+		r.references = append(r.references, reference{id: id, position: r.message.Position, before: len(r.Request.Messages)})
+	case kind == "item_reference":
+		r.Fail("needs an id, and no role or content")
+	case role == "" || !hasContent:
+		r.Fail("needs a role and content")
+	}
+	for candidate := range translate.Tool {
+		if candidate.String() == role {
+			r.message.Role = candidate
+		}
+	}
+	r.checkParts()
+	for i := range r.message.Items {
+		if r.message.Role == translate.Assistant {
+			r.message.Items[i].Phase = phase
+		}
+	}
+}
+
+func (r *itemReader) checkParts() {
+	role := r.message.Role
+	for i := range r.message.Items {
+		switch item := &r.message.Items[i]; {
+		case item.Kind == translate.Refusal && role != translate.Assistant:
+			r.Fail("has a refusal, which only an assistant message can have")
+		case item.Media != nil && role != translate.User && role != translate.Tool:
+			r.Fail("has media, which a message of the role %s cannot have", role)
+		}
+	}
+}
+
+func (r *itemReader) call(custom bool) {
+	call := translate.Item{Kind: translate.FunctionCall, Custom: custom}
+	for key := range r.Members() {
+		switch {
+		case key == "call_id":
+			call.ID = r.Word()
+		case key == "name":
+			call.Name = r.Word()
+		case key == "namespace":
+			call.Namespace = r.Word()
+		case key == "arguments" && !custom, key == "input" && custom:
+			call.Text = r.Text()
+		case key == "parsed_arguments": // what an SDK made of our output
+			r.Raw()
+		default:
+			r.other(key)
+		}
+	}
+	if call.ID == "" || call.Name == "" {
+		r.Fail("needs a call_id and a name")
+	}
+	r.add(call)
+}
+
+func (r *itemReader) result() {
+	r.message.Role = translate.Tool
+	for key := range r.Members() {
+		switch key {
+		case "call_id":
+			r.message.CallID = r.Word()
+		case "output":
+			r.content()
+		case "name", "namespace": // the call has them
+			r.Raw()
+		default:
+			r.other(key)
+		}
+	}
+	if r.message.CallID == "" {
+		r.Fail("needs a call_id")
+	}
+	r.checkParts()
+}
+
+// reasoningItem takes encrypted content for OpenAI's, since no other provider's state is given out that way.
+func (r *itemReader) reasoningItem() {
+	var state translate.State
+	var summary, content span.Text
+	for key := range r.Members() {
+		switch key {
+		case "id":
+			state.ID = r.Word()
+		case "encrypted_content":
+			state.Signature = r.Text()
+		case "summary":
+			summary = r.paragraphs()
+		case "content":
+			content = r.paragraphs()
+		default:
+			r.other(key)
+		}
+	}
+	item := translate.Item{Kind: translate.Reasoning, Text: content + summary}
+	if content != "" && summary != "" {
+		item.Text = content + translate.BlankLine + summary
+	}
+	if state.Signature != "" {
+		if item.State = state.Clone(); ours(state.ID) {
+			item.State.ID = "" // OpenAI takes the content without an id, but not under another's
+		}
+		r.message.Issuer.Format = translate.Responses
+	}
+	if item.Text != "" || item.State != nil {
+		r.add(item)
+	}
+}
+
+func (r *itemReader) paragraphs() span.Text {
+	var paragraphs []string
+	for range r.Elements() {
+		for key := range r.Members() {
+			if key == "text" {
+				paragraphs = append(paragraphs, string(r.Text()))
+			} else {
+				r.other(key)
+			}
+		}
+	}
+	return span.Text(strings.Join(paragraphs, string(translate.BlankLine)))
+}
+
+// search reads a web_search_call. One that OpenAI gave out is its state. One of
+// our own only shows a search, whose state the turn's call ids lead to.
+func (r *itemReader) search() {
+	var id string
+	var status span.Text
+	var action span.Raw
+	for key := range r.Members() {
+		switch key {
+		case "id":
+			id = r.Word()
+		case "status":
+			status = r.Text()
+		case "action":
+			action = r.Raw()
+		default:
+			r.other(key)
+		}
+	}
+	if id == "" || ours(id) {
+		return
+	}
+	var w span.Writer
+	w.Object("").Text("type", "web_search_call").String("id", id).OptText("status", status).Raw("action", action).End()
+	r.message.Issuer.Format = translate.Responses
+	r.add(translate.Item{Kind: translate.Opaque, State: &translate.State{Native: w.Value()}})
+}

@@ -1,0 +1,133 @@
+package responses
+
+import (
+	"toolgate/translate"
+	"toolgate/translate/span"
+	"toolgate/translate/spelling"
+)
+
+// content reads what a message says, or a function's result.
+func (r *itemReader) content() {
+	switch r.Kind() {
+	case span.String:
+		r.add(translate.Item{Text: r.Text()})
+	case span.List:
+		for range r.Elements() {
+			r.add(r.part())
+		}
+	default:
+		r.Raw()
+		r.Fail("must be a string or a list of parts")
+	}
+}
+
+func (r *itemReader) part() (item translate.Item) {
+	switch r.Ahead("type") {
+	case "input_text", "output_text", "text":
+		r.words(&item, "text")
+	case "refusal":
+		item.Kind = translate.Refusal
+		r.words(&item, "refusal")
+	case "input_image":
+		r.image(&item)
+	case "input_file":
+		r.file(&item)
+	case "input_audio":
+		r.audio(&item)
+	default:
+		r.Raw()
+		r.Fail("must have a type of input_text, input_image, input_file, input_audio, output_text or refusal")
+	}
+	return item
+}
+
+// partField reads a field that any part may have, or one with no neutral form.
+func (r *itemReader) partField(item *translate.Item, key string) {
+	if key == "cache_control" || key == "prompt_cache_breakpoint" {
+		item.Cache = spelling.CacheMark(&r.Reader.Reader, key != "cache_control")
+	} else {
+		r.other(key)
+	}
+}
+
+func (r *itemReader) words(item *translate.Item, under string) {
+	found := false
+	for key := range r.Members() {
+		switch key {
+		case under:
+			item.Text, found = r.Text(), true
+		case "annotations", "logprobs", "parsed": // our own output, or what an SDK made of it
+			r.Raw()
+		default:
+			r.partField(item, key)
+		}
+	}
+	if !found {
+		r.Fail("needs the key %s", under)
+	}
+}
+
+func (r *itemReader) image(item *translate.Item) {
+	media := new(translate.Media)
+	item.Kind, item.Media = translate.Image, media
+	for key := range r.Members() {
+		switch key {
+		case "image_url":
+			r.Source(media)
+		case "file_id":
+			media.FileID = r.Text()
+		case "detail":
+			r.Detail(media)
+		default:
+			r.partField(item, key)
+		}
+	}
+	r.checkSource(media, "image_url and file_id")
+}
+
+func (r *itemReader) file(item *translate.Item) {
+	media := new(translate.Media)
+	item.Kind, item.Media = translate.File, media
+	for key := range r.Members() {
+		switch key {
+		case "file_data":
+			r.FileData(media)
+		case "file_url":
+			r.Source(media)
+		case "file_id":
+			media.FileID = r.Text()
+		case "filename":
+			media.Filename = r.Text()
+		default:
+			r.partField(item, key)
+		}
+	}
+	r.checkSource(media, "file_data, file_url and file_id")
+	r.FinishFile(media)
+}
+
+func (r *itemReader) checkSource(media *translate.Media, keys string) {
+	sources := 0
+	for _, source := range []span.Text{media.Data, media.URL, media.FileID} {
+		if source != "" {
+			sources++
+		}
+	}
+	if sources != 1 {
+		r.Fail("needs exactly one of %s", keys)
+	}
+}
+
+func (r *itemReader) audio(item *translate.Item) {
+	item.Kind = translate.Audio
+	for key := range r.Members() {
+		if key == "input_audio" {
+			item.Media = r.Audio()
+		} else {
+			r.partField(item, key)
+		}
+	}
+	if item.Media == nil {
+		r.Fail("needs the key input_audio")
+	}
+}

@@ -1,0 +1,229 @@
+package responses
+
+import (
+	"cmp"
+	"strings"
+
+	"toolgate/translate"
+	"toolgate/translate/span"
+)
+
+// NewStream returns the encoder that streams result as the events of a response.
+func (x *Exchange) NewStream(result *translate.Result) translate.StreamEncoder {
+	return &stream{
+		exchange: x, model: cmp.Or(x.model, result.Operation),
+		layout: layout{result: result, unended: make(map[*translate.Part]bool), growing: true},
+	}
+}
+
+// A stream sends one item at a time. What a provider sends for a later one waits in the result.
+type stream struct {
+	layout
+	exchange *Exchange
+	model    string
+	sequence int
+	// begun is set once there is real output, after which the result is never started afresh.
+	begun bool
+
+	// sent has the entries so far, as the caller knows them. The last is open if isOpen is set.
+	sent   []entry
+	isOpen bool
+	// parts are those of the open entry. Of the last, logprobs bytes of logprobs have been sent.
+	parts    []*translate.Part
+	logprobs int
+	// search is the index of the open entry's use among the result's.
+	search int
+	// deltaPrefix is what each delta of the open entry starts with, once it has had one.
+	deltaPrefix span.Writer
+}
+
+const endOfEvent = "}\n\n"
+
+func (s *stream) Event(w *span.Writer, e *translate.Event, part *translate.Part) {
+	switch e.Kind {
+	case translate.EventItemStart:
+		s.unended[part] = true
+	case translate.EventItemEnd:
+		delete(s.unended, part)
+	}
+	if s.begun || isOutput(e, part) {
+		s.begin(w)
+		s.advance(w)
+	}
+}
+
+// isOutput reports whether e shows the caller something, and so rules out a fallback.
+func isOutput(e *translate.Event, part *translate.Part) bool {
+	switch e.Kind {
+	case translate.EventItemStart:
+		return part.Kind == translate.FunctionCall
+	case translate.EventToolUse:
+		return !e.ToolUse.Reported && len(e.ToolUse.Queries)+len(e.ToolUse.Sources) > 0
+	default:
+		return e.Kind == translate.EventDelta
+	}
+}
+
+func (s *stream) begin(w *span.Writer) {
+	if s.begun {
+		return
+	}
+	s.begun, s.model = true, s.result.ModelName()
+	if s.sequence == 0 {
+		s.progress(w, "created", s.result.Warnings)
+		s.progress(w, statusInProgress, nil)
+	}
+}
+
+// advance sends all that can be sent in order.
+func (s *stream) advance(w *span.Writer) {
+	for {
+		s.catchUp(w)
+		next := s.peek()
+		if s.isOpen {
+			if !s.mayLeave(next) {
+				return
+			}
+			if s.current().continues(next) {
+				s.take(next)
+				s.follow(next.part)
+				continue
+			}
+			s.close(w)
+		}
+		if next == (piece{}) {
+			return
+		}
+		s.open(w, next)
+	}
+}
+
+func (s *stream) current() *entry { return &s.sent[len(s.sent)-1] }
+
+// mayLeave reports whether the stream can go on from its piece to next. Until
+// something follows, a part may yet get citations or turn out to be cut short.
+func (s *stream) mayLeave(next piece) bool {
+	switch e := s.current(); {
+	case !s.growing:
+		return true
+	case e.search != nil:
+		return s.result.Tools[s.search].Done || next.part != nil
+	case next == piece{}:
+		return false
+	default:
+		// Chat completions never say that reasoning is over, and the answer must not wait for it.
+		return e.Kind == translate.Reasoning || !s.unended[s.parts[len(s.parts)-1]]
+	}
+}
+
+func (s *stream) open(w *span.Writer, p piece) {
+	if s.search = s.use; p.use != nil && p.use.Reported {
+		s.search = s.reported
+	}
+	s.sent, s.isOpen, s.parts = append(s.sent, s.start(p)), true, s.parts[:0]
+	s.deltaPrefix.Reset()
+	s.itemEvent(w, "added")
+	if p.part != nil {
+		s.follow(p.part)
+		return
+	}
+	s.entryEvent(w, searchShape.events, statusInProgress).Literal(endOfEvent)
+	s.entryEvent(w, searchShape.events, "searching").Literal(endOfEvent)
+}
+
+// follow makes part the one whose text is being sent.
+func (s *stream) follow(part *translate.Part) {
+	e := s.current()
+	s.parts, s.logprobs, e.texts = append(s.parts, part), 0, append(e.texts, "")
+}
+
+// catchUp sends what the open entry's last part has gained.
+func (s *stream) catchUp(w *span.Writer) {
+	if !s.isOpen || len(s.parts) == 0 {
+		return
+	}
+	e, part := s.current(), s.parts[len(s.parts)-1]
+	text := &e.texts[len(e.texts)-1]
+	delta, logprobs := part.Text[len(*text):], span.View(part.Logprobs[s.logprobs:])
+	if part.Text == "" || delta == "" && logprobs == "" {
+		return
+	}
+	if s.deltaPrefix.Len() == 0 {
+		s.beginText(w)
+	}
+	*text, s.logprobs = part.Text, len(part.Logprobs)
+	w.Literal(string(s.deltaPrefix.Value())).Text("delta", delta)
+	if e.Kind == translate.Text {
+		logprobs = strings.TrimPrefix(logprobs, ",")
+		e.addLogprobs(logprobs)
+		w.List("logprobs").Literal(string(span.Raw(logprobs).OneLine())).End()
+	}
+	s.number(w).Literal(endOfEvent)
+}
+
+func (s *stream) beginText(w *span.Writer) {
+	shape := s.current().shape()
+	s.partEvent(w, "added")
+	s.address(startEvent(&s.deltaPrefix, shape.events, "delta"))
+}
+
+func (s *stream) close(w *span.Writer) {
+	e := s.current()
+	if s.isOpen = false; e.search != nil {
+		s.finish(e, nil, &s.result.Tools[s.search])
+		s.entryEvent(w, searchShape.events, statusCompleted).Literal(endOfEvent)
+		s.itemEvent(w, "done")
+		return
+	}
+	s.finish(e, s.parts, nil)
+	for i := range e.citations {
+		writeCitation(s.entryEvent(w, textShape.events, "annotation.added").Int("annotation_index", i), "annotation", &e.citations[i])
+		w.Literal(endOfEvent)
+	}
+	if shape := e.shape(); e.hasText() || e.Kind == translate.FunctionCall {
+		s.entryEvent(w, shape.events, "done").Text(shape.key, e.texts...)
+		switch shape {
+		case &textShape:
+			w.List("logprobs").Literal(span.View(e.logprobs)).End()
+		case &functionShape:
+			w.String("name", e.Name)
+		}
+		w.Literal(endOfEvent)
+		s.partEvent(w, "done")
+	}
+	s.itemEvent(w, "done")
+}
+
+func (s *stream) Finish(w *span.Writer) {
+	s.growing, s.unended = false, nil
+	s.begin(w)
+	s.advance(w)
+	s.exchange.WriteAnswer(s.responseEvent(w, finalStatus(s.result)), s.result)
+	w.Literal(endOfEvent)
+}
+
+// Fail sends both events that OpenAI sends: SDKs raise at the first, and agents look for the second.
+func (s *stream) Fail(w *span.Writer, err *translate.Error) {
+	s.exchange.Forgo()
+	s.announce(w)
+	s.number(w.Literal("event: error\ndata: {").Text("type", "error"))
+	err.Write(w.String("code", err.Code).String("message", err.Message).TextOrNull("param", span.Quote(err.Param))).Literal(endOfEvent)
+
+	if s.isOpen {
+		s.current().status = statusIncomplete
+	}
+	s.snapshot(w, statusFailed, statusFailed).Object("error").String("code", err.Code).String("message", err.Message).End().End().Literal(endOfEvent)
+}
+
+// KeepAlive repeats the output so far, since some SDKs replace what they have gathered with it.
+func (s *stream) KeepAlive(w *span.Writer) {
+	s.announce(w)
+	s.progress(w, statusInProgress, nil)
+}
+
+// announce starts a stream that has had no output yet.
+func (s *stream) announce(w *span.Writer) {
+	if s.sequence == 0 {
+		s.progress(w, "created", nil)
+	}
+}
