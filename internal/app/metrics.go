@@ -3,6 +3,7 @@ package app
 import (
 	"io"
 	"net/http"
+	"strings"
 	"time"
 
 	"toolgate/internal/run"
@@ -33,6 +34,9 @@ func (c *Call) record(err *translate.Error, took time.Duration) *telemetry.Call 
 		ExecutionID: c.Result.ExecutionID, Endpoint: c.Endpoint, Operation: c.Result.Operation, Key: c.KeyName,
 		Stream: c.Stream, Span: r.Span, Began: c.began, Took: took, Status: http.StatusOK,
 		Warnings: r.Warnings[:0], Attempts: r.Attempts[:0],
+	}
+	if c.Forward != nil {
+		r.Forwarded, _, _ = strings.Cut(strings.TrimPrefix(c.Forward.Path, "/"), "/")
 	}
 	if err != nil {
 		if r.Status, r.Code = err.Status, err.SafeCode(); err.Details != nil {

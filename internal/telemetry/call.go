@@ -8,8 +8,8 @@ type Call struct {
 	// Operation and Key are names from the configuration, or "".
 	Operation, Key string
 	Stream         bool
-	// Forwarded marks a call that was passed on as it is, such as one for embeddings.
-	Forwarded bool
+	// Forwarded is the kind of a call that holds no conversation, such as embeddings.
+	Forwarded string
 	// Span is the one that [Telemetry.StartSpan] gave, if any.
 	Span Span
 

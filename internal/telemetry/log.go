@@ -42,7 +42,7 @@ func (t *Telemetry) openLog(out io.Writer) {
 // stamp adds the time in milliseconds. zerolog's own stamp has one format for the whole process.
 func stamp(line *zerolog.Event, _ zerolog.Level, _ string) {
 	const layout = "2006-01-02T15:04:05.000Z"
-	line.Bytes(zerolog.TimestampFieldName, time.Now().UTC().AppendFormat(make([]byte, 0, len(layout)), layout))
+	line.Bytes(zerolog.TimestampFieldName, time.Now().UTC().AppendFormat(make([]byte, 0, len(time.RFC3339Nano)), layout))
 }
 
 func (t *Telemetry) logCall(c *Call) {

@@ -92,10 +92,7 @@ var providerNames = map[string]string{"azure": "azure.ai.openai", "gemini": "gcp
 
 // addAttempt follows https://opentelemetry.io/docs/specs/semconv/gen-ai/gen-ai-spans/.
 func (t *tracer) addAttempt(ctx context.Context, c *Call, a *Attempt) {
-	operation, model := "chat", strings.TrimPrefix(a.model(), a.Provider+"/")
-	if c.Forwarded {
-		operation = c.Endpoint
-	}
+	operation, model := cmp.Or(c.Forwarded, "chat"), strings.TrimPrefix(a.model(), a.Provider+"/")
 	ctx, span := t.Start(ctx, operation+" "+model, trace.WithSpanKind(trace.SpanKindClient), trace.WithTimestamp(a.Began), trace.WithAttributes(
 		semconv.GenAIRequestStream(c.Stream),
 		semconv.GenAIUsageInputTokens(a.InputTokens), semconv.GenAIUsageOutputTokens(a.OutputTokens),
