@@ -1,22 +1,12 @@
 package proxy
 
-import (
-	"net/http"
-
-	"toolgate/translate"
-	"toolgate/translate/span"
-)
+import "toolgate/translate/span"
 
 func (s *Server) serveAdmin(x *exchange) {
-	if s.serveHealth(x, span.View(x.Path())) {
+	if s.serveHealth(x, span.View(x.Path())) || s.serveMetrics(x) {
 		return
 	}
-	if s.serveMetrics(x) {
-		return
-	}
-	if err := x.guard(!x.listener.loopback); err != nil {
+	if err := x.serveConsole(); err != nil {
 		x.fail(err)
-		return
 	}
-	x.fail(translate.Errorf(http.StatusNotFound, "unknown_url", "The admin listener does not serve %.200s.", x.Path()))
 }

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"fmt"
 
 	"toolgate/internal/config"
@@ -42,6 +43,15 @@ func newCheck(cfg *config.Config, findings config.Findings) Check {
 		check.Operations[s.Operation.Name] = OperationCeiling{translate.Amount{USD: s.Ceiling, Known: s.Bounded}}
 	}
 	return check
+}
+
+// SummarySentence says what a call of an operation can cost.
+func SummarySentence(s *Summary) string {
+	why := ""
+	for _, target := range s.Targets {
+		why = cmp.Or(why, target.Why)
+	}
+	return CeilingSentence(s.Ceiling, s.Bounded, why)
 }
 
 // CeilingSentence says what a call can cost.

@@ -21,7 +21,7 @@ type Draft struct {
 	// Targets are the model and then its fallbacks. There is at least one.
 	Targets                                       []DraftTarget
 	MaxOutputTokens, MaxFunctions, MaxSchemaBytes string
-	// Choice is a mode, a tool's name, or [ChoiceAsWritten].
+	// Choice is a mode, a tool's name, or [choiceAsWritten].
 	Choice    string
 	Format    DraftFormat
 	Overrides DraftOverrides
@@ -30,8 +30,8 @@ type Draft struct {
 	RefuseWhenOff, ToolsOnRequest bool
 }
 
-// ChoiceAsWritten is the Choice of an operation that lists its allowed tools.
-const ChoiceAsWritten = "allowed_tools"
+// choiceAsWritten is the Choice of an operation that lists its allowed tools.
+const choiceAsWritten = "allowed_tools"
 
 // A DraftTarget is a model with its tools. A fallback without OwnTools inherits them.
 type DraftTarget struct {
@@ -197,7 +197,7 @@ func (l *loader) draftChoice(at place) string {
 	case named:
 		return cmp.Or(tool.Name, string(tool.Kind))
 	case choice.Only != nil:
-		return ChoiceAsWritten
+		return choiceAsWritten
 	case choice.Mode == translate.ChooseAuto:
 		return ""
 	default:

@@ -1,0 +1,151 @@
+package app
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"toolgate/internal/config"
+	"toolgate/policy"
+	"toolgate/translate"
+)
+
+// The parts of an operation as a form has them.
+type (
+	Draft         = config.Draft
+	DraftTarget   = config.DraftTarget
+	DraftBuiltin  = config.DraftBuiltin
+	DraftFunction = config.DraftFunction
+)
+
+// An Edit is an operation that is being built or changed.
+type Edit struct {
+	Draft
+	// Existing is set if the file had the operation, and Version is that of the file, when the edit began.
+	Existing bool
+	Version  string
+}
+
+// ErrNoOperation says that there is no operation of that name to edit.
+var ErrNoOperation = errors.New("there is no such operation")
+
+func (a *App) openFile() (*config.Document, error) {
+	return config.Open(a.Live().Path, a.source.options(false))
+}
+
+// EditNew begins a new operation, under a name that is free.
+func (a *App) EditNew() (*Edit, error) {
+	file, err := a.openFile()
+	if err != nil {
+		return nil, err
+	}
+	edit := &Edit{Version: file.Version(), Draft: Draft{Name: "assistant", Targets: make([]DraftTarget, 1)}}
+	for n := 2; file.Has(edit.Name); n++ {
+		edit.Name = "assistant-" + strconv.Itoa(n)
+	}
+	return edit, nil
+}
+
+// EditExisting begins a change to an operation of the file.
+func (a *App) EditExisting(name string) (*Edit, error) {
+	file, err := a.openFile()
+	if err != nil {
+		return nil, err
+	}
+	if !file.Has(name) {
+		return nil, ErrNoOperation
+	}
+	return &Edit{Draft: file.Draft(name), Existing: true, Version: file.Version()}, nil
+}
+
+// EditSuggested begins with what suggest proposes under that name.
+func (a *App) EditSuggested(suggestion *Suggestion, name string) (*Edit, error) {
+	file, err := a.openFile()
+	if err != nil {
+		return nil, err
+	}
+	draft, ok := config.ReadDraft([]byte(suggestion.YAML), name)
+	if !ok {
+		return nil, ErrNoOperation
+	}
+	return &Edit{Draft: draft, Existing: file.Has(name), Version: file.Version()}, nil
+}
+
+// A Review is check's verdict on an [Edit], and what else could be chosen in it.
+type Review struct {
+	Errors, Warnings []Finding
+	// Summary holds only if there are no Errors.
+	Summary *Summary
+	// Models are those that can be chosen, and Targets says what each chosen one offers.
+	Models  []ModelInfo
+	Targets []TargetOffer
+	// YAML is the operation as the file would have it, without comments.
+	YAML string
+
+	file     *config.Document
+	revision *config.Revision
+}
+
+// Review checks the file as it would be with edit. With fillLimits, a tool that needs a limit and has none first gets the usual one.
+func (a *App) Review(edit *Edit, fillLimits bool) (*Review, error) {
+	file, err := a.openFile()
+	if err != nil {
+		return nil, err
+	}
+	r := review(file, edit)
+	if fillLimits && r.fillLimits(edit) {
+		r = review(file, edit)
+	}
+	return r, nil
+}
+
+func review(file *config.Document, edit *Edit) *Review {
+	revision := file.Revise(&edit.Draft)
+	cfg := revision.Config
+	r := &Review{Errors: revision.Findings.Errors, Warnings: revision.Findings.Warnings, YAML: revision.After, file: file, revision: revision}
+	if file.Has(edit.Name) && !edit.Existing {
+		taken := fmt.Sprintf("There is already an operation named %s. Choose another name, or edit that one.", edit.Name)
+		r.Errors = append([]Finding{{Code: "duplicate_key", Message: taken}}, r.Errors...)
+		r.YAML = "" // it is a blend of the two
+	}
+	for _, m := range cfg.Catalog.Models() {
+		if !m.Embedding {
+			r.Models = append(r.Models, describeModel(m))
+		}
+	}
+	op := &policy.Operation{} // if the name is not even a key
+	if i := slices.IndexFunc(cfg.Summaries, func(s Summary) bool { return s.Operation.Name == edit.Name }); i >= 0 {
+		r.Summary, op = &cfg.Summaries[i], cfg.Summaries[i].Operation
+	}
+	for i := range edit.Targets {
+		var target policy.Target
+		if i < len(op.Targets) {
+			target = op.Targets[i]
+		}
+		r.Targets = append(r.Targets, offer(cfg, op, target.Model, edit.toolsOf(i)))
+	}
+	return r
+}
+
+// toolsOf returns the target whose tools the target i has.
+func (e *Edit) toolsOf(i int) *DraftTarget {
+	if !e.Targets[i].OwnTools {
+		i = 0
+	}
+	return &e.Targets[i]
+}
+
+func (r *Review) fillLimits(edit *Edit) (filled bool) {
+	for i, target := range r.Targets {
+		for _, tool := range target.Tools {
+			if tool.On && slices.Contains(tool.Settings, translate.SettingMaxUses) && (i == 0 || edit.Targets[i].OwnTools) {
+				chosen := edit.Targets[i].Builtin(tool.Kind)
+				filled = filled || chosen.MaxUses == ""
+				chosen.MaxUses = cmp.Or(chosen.MaxUses, strconv.Itoa(policy.DefaultUses))
+			}
+		}
+	}
+	return filled
+}

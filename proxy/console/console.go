@@ -1,0 +1,140 @@
+// Package console renders the pages of the admin listener. It holds no rule of
+// its own: it asks the app what check, explain and suggest ask it.
+package console
+
+import (
+	"bytes"
+	"context"
+	"embed"
+	"errors"
+	"html/template"
+	"mime"
+	"net/http"
+	"net/url"
+	"path"
+	"strings"
+	"sync"
+
+	"toolgate/internal/app"
+)
+
+//go:embed assets templates
+var files embed.FS
+
+// templates are parsed on first use, since most proxies are never looked at.
+var templates = sync.OnceValue(func() *template.Template {
+	return template.Must(template.New("").Funcs(functions()).ParseFS(files, "templates/*.html"))
+})
+
+// A Request comes from someone who may use the console.
+type Request struct {
+	Method, Path string
+	// Form is URL-encoded: the body of a POST, or else the query.
+	Form string
+}
+
+// A Reply is a page, a part of one, or an asset.
+type Reply struct {
+	Status      int
+	ContentType string
+	// Policy is its Content-Security-Policy.
+	Policy string
+	Body   []byte
+}
+
+const (
+	contentHTML = "text/html; charset=utf-8"
+	pagePolicy  = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+		"frame-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types console"
+)
+
+// A visit is a request that is being answered.
+type visit struct {
+	ctx  context.Context
+	app  *app.App
+	live *app.Live
+	form url.Values
+}
+
+// A view is a template with its data. One with a title is a whole page.
+type view struct {
+	Template, Section, Title string
+	Data                     any
+}
+
+// A problem is an error with a status of its own.
+type problem struct {
+	status  int
+	message string
+}
+
+func (p *problem) Error() string { return p.message }
+
+func notFound(message string) error { return &problem{http.StatusNotFound, message} }
+
+// Serve answers req.
+func Serve(ctx context.Context, a *app.App, req Request) Reply {
+	form, err := url.ParseQuery(req.Form)
+	if err != nil {
+		return failure(req, &problem{http.StatusBadRequest, "The form cannot be read: " + err.Error()})
+	}
+	if name, ok := strings.CutPrefix(req.Path, "/assets/"); ok {
+		if body, err := files.ReadFile("assets/" + name); err == nil {
+			return Reply{http.StatusOK, mime.TypeByExtension(path.Ext(name)), pagePolicy, body}
+		}
+	}
+	v := &visit{ctx: ctx, app: a, live: a.Live(), form: form}
+	var page view
+	switch strings.Replace(req.Method, http.MethodHead, http.MethodGet, 1) + " " + req.Path {
+	case "GET /":
+		page = v.operations()
+	case "GET /builder":
+		page, err = v.openBuilder()
+	case "POST /builder":
+		page, err = v.changeBuilder()
+	case "GET /try":
+		page = v.try()
+	case "POST /try":
+		page = v.explain()
+	case "POST /try/suggestions":
+		return v.searchSuggestions()
+	case "GET /traffic":
+		page, err = v.traffic()
+	case "GET /traffic/execution":
+		page, err = v.execution()
+	default:
+		err = notFound("The console has no such page.")
+	}
+	if err != nil {
+		return failure(req, err)
+	}
+	return page.render(http.StatusOK)
+}
+
+// failure is a page for a person, or text for the script that posted a form.
+func failure(req Request, err error) Reply {
+	status := http.StatusInternalServerError
+	if p, ok := errors.AsType[*problem](err); ok {
+		status = p.status
+	}
+	if req.Method == http.MethodPost {
+		return Reply{status, "text/plain; charset=utf-8", pagePolicy, []byte(err.Error())}
+	}
+	return view{Template: "problem", Title: http.StatusText(status), Data: err.Error()}.render(status)
+}
+
+func (v view) render(status int) Reply {
+	var body bytes.Buffer
+	execute := func(name string, data any) {
+		if err := templates().ExecuteTemplate(&body, name, data); err != nil {
+			panic(err) // our own templates fit our own data
+		}
+	}
+	if v.Title != "" {
+		execute("top", v)
+	}
+	if execute(v.Template, v.Data); v.Title != "" {
+		execute("bottom", v)
+	}
+	return Reply{status, contentHTML, pagePolicy, body.Bytes()}
+}

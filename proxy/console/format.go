@@ -1,0 +1,76 @@
+package console
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"html/template"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"toolgate/internal/app"
+	"toolgate/translate"
+)
+
+func functions() template.FuncMap {
+	return template.FuncMap{
+		"admission": app.AdmissionSentence,
+		"ceiling":   app.CeilingSentence,
+		"summary":   app.SummarySentence,
+		"amount":    amount,
+		"duration":  duration,
+		"number":    func(n int) string { return humanize.Comma(int64(n)) },
+		"moment":    func(ms int64) time.Time { return time.UnixMilli(ms).UTC() },
+		"join":      func(list []string) string { return strings.Join(list, ", ") },
+		"list":      func(values ...string) []string { return values },
+		"tool":      splitTool,
+		"control":   func(name string, value any, label string) control { return control{name, value, label} },
+	}
+}
+
+// A control is what the template of one field of a form needs.
+type control struct {
+	Name  string
+	Value any
+	Label string
+}
+
+func amount(a translate.Amount) string {
+	if !a.Known {
+		return "unknown"
+	}
+	return a.USD.String()
+}
+
+func duration(ms int) string {
+	if ms < 1000 {
+		return fmt.Sprintf("%d ms", ms)
+	}
+	return fmt.Sprintf("%.1f s", float64(ms)/1000)
+}
+
+type toolWords struct{ Name, Notes string }
+
+// splitTool parts "web_search (max_uses 5)" for setting in two typefaces.
+func splitTool(described string) toolWords {
+	name, notes, _ := strings.Cut(described, " ")
+	if inner, ok := strings.CutPrefix(notes, "("); ok {
+		notes = strings.TrimSuffix(inner, ")")
+	}
+	return toolWords{name, notes}
+}
+
+func indentJSON(text string) string {
+	var indented bytes.Buffer
+	if json.Indent(&indented, []byte(text), "", "  ") != nil {
+		return text
+	}
+	return indented.String()
+}
+
+// percent returns part of whole as a length in an SVG. Bars are drawn there, since the pages' policy allows no style attribute.
+func percent[T ~int | ~int64](part, whole T) string {
+	return fmt.Sprintf("%.2f%%", 100*min(float64(part)/float64(max(whole, 1)), 1))
+}
