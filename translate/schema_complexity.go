@@ -9,6 +9,8 @@ type Complexity struct {
 	// Indirect is set if a reference is part of a cycle or points elsewhere than to
 	// a definition, or if the root has no properties of its own. A strict function may have none of these.
 	Indirect bool
+	// Recursive is set if a reference is part of a cycle, which a response format may not have either.
+	Recursive bool
 }
 
 // A surveyor measures a schema, visiting each definition once.
@@ -19,7 +21,7 @@ type surveyor struct {
 }
 
 func survey(root *node) Complexity {
-	s := surveyor{definitions: make(map[string]*node), finished: make(map[*node]bool)}
+	s := surveyor{definitions: map[string]*node{"#": root}, finished: map[*node]bool{root: false}}
 	for _, keyword := range root.children {
 		if keyword.holdsDefinitions() {
 			for _, definition := range keyword.children {
@@ -53,8 +55,10 @@ func (s *surveyor) visit(schema *node) {
 
 func (s *surveyor) follow(definition *node) {
 	switch finished, seen := s.finished[definition]; {
-	case definition == nil, seen && !finished:
+	case definition == nil:
 		s.Indirect = true
+	case seen && !finished:
+		s.Indirect, s.Recursive = true, true
 	case !seen:
 		s.finished[definition] = false
 		s.visit(definition)

@@ -19,6 +19,7 @@ func fit(schema span.Raw, d Dialect) *fitting {
 	if d == AnthropicInput {
 		f.fitInputRoot(root)
 	} else {
+		f.hoistReferenced(root)
 		f.fit(root)
 	}
 	if f.changed || f.adjusted {

@@ -40,6 +40,13 @@ func TestSchemaFit(t *testing.T) {
 		{"allOf of one", anthropic, `{"allOf":[{"$ref":"#/$defs/a"}]}`, `{"anyOf":[{"$ref":"#/$defs/a"}]}`, false},
 		{"a described reference", gemini, `{"$ref":"#/$defs/a","description":"A."}`, `{"anyOf":[{"$ref":"#/$defs/a"}],"description":"A."}`, false},
 		{"a recursive reference", gemini, `{"$ref":"#/$defs/a","$defs":{"a":{"items":{"$ref":"#/$defs/a"}}}}`, "", false},
+		{"a reference through oneOf", gemini, `{"properties":{"a":{"oneOf":[{"type":"string"}]},"b":{"$ref":"#/properties/a/oneOf/0"}}}`,
+			`{"properties":{"a":{"anyOf":[{"$ref":"#/$defs/shared1"}]},"b":{"$ref":"#/$defs/shared1"}},"$defs":{"shared1":{"type":"string"}}}`, true},
+		{"references into one another", gemini,
+			`{"$defs":{"shared1":{"items":{"type":"null"}}},"properties":{"a/b":{"items":{"$ref":"#/$defs/shared1/items"}},"c":{"$ref":"#/properties/a~1b"},"d":{"$ref":"#/properties/a~1b"}}}`,
+			`{"$defs":{"shared1":{"items":{"$ref":"#/$defs/shared2"}},"shared2":{"type":"null"},"shared3":{"items":{"$ref":"#/$defs/shared2"}}},` +
+				`"properties":{"a/b":{"$ref":"#/$defs/shared3"},"c":{"$ref":"#/$defs/shared3"},"d":{"$ref":"#/$defs/shared3"}}}`, false},
+		{"a reference to nothing", gemini, `{"items":{"$ref":"#/properties/gone/0"}}`, "", false},
 		{"const", gemini, `{"type":"object","properties":{"const":{"const":"a"}}}`, `{"type":"object","properties":{"const":{"enum":["a"]}}}`, false},
 		{"const of another type", gemini, `{"type":"boolean","const":true}`, `{"type":"boolean","description":"{\"const\":true}"}`, true},
 		{"optional properties", openai,
@@ -91,7 +98,7 @@ func TestSchemaComplexity(t *testing.T) {
 	for in, want := range map[span.Raw]translate.Complexity{
 		`{"properties":{"a":{"type":["string","null"]},"b":{"oneOf":[]},"anyOf":{}},"required":["a"]}`: {Optional: 2, Unions: 2},
 		`{"properties":{"a":{"$ref":"#/$defs/a"},"b":{"$ref":"#/$defs/a"}},"$defs":{"a":{}}}`:          {Optional: 2},
-		`{"properties":{"a":{"$ref":"#/$defs/a"}},"$defs":{"a":{"items":{"$ref":"#/$defs/a"}}}}`:       {Optional: 1, Indirect: true},
+		`{"properties":{"a":{"$ref":"#/$defs/a"}},"$defs":{"a":{"items":{"$ref":"#/$defs/a"}}}}`:       {Optional: 1, Indirect: true, Recursive: true},
 		`{"type":"object","$ref":"#/$defs/a","$defs":{"a":{}}}`:                                        {Unions: 1, Indirect: true},
 	} {
 		if got := (&translate.Schema{JSON: in}).Complexity(); got != want {
