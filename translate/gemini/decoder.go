@@ -152,6 +152,9 @@ func (c *choice) outcome() (translate.Finish, *translate.Error) {
 	case "":
 		return finish, translate.Truncated(host)
 	case "STOP":
+		if c.pieces != nil {
+			return finish, translate.Truncated(host)
+		}
 		finish.Reason = translate.FinishStop
 	case "MAX_TOKENS":
 		finish.Reason = translate.FinishLength

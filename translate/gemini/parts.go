@@ -28,8 +28,9 @@ type functionCall struct {
 	ID   string   `json:"id"`
 	Name string   `json:"name"`
 	Args span.Raw `json:"args"`
-	// WillContinue marks a call that comes in pieces, which no request of ours asks for.
-	WillContinue bool `json:"willContinue"`
+	// On Vertex a call can come in pieces, of which the last has no WillContinue.
+	PartialArgs  []partialArg `json:"partialArgs"`
+	WillContinue bool         `json:"willContinue"`
 }
 
 // A choice is one candidate, as far as it has arrived. A run of parts with text is one item.
@@ -42,6 +43,7 @@ type choice struct {
 	kind      translate.ItemKind
 	signature span.Text // of the open item
 
+	pieces    *piecewiseArgs // of the open item, if it is a call in pieces
 	answer    answerText
 	grounding grounding
 	codeID    string // of the latest run
@@ -82,6 +84,8 @@ func (c *choice) part(p *part, logprobs *span.Raw) bool {
 	switch {
 	case p.FunctionCall != nil:
 		return c.functionCall(p.FunctionCall, p.Signature)
+	case c.pieces != nil:
+		return *p == part{}
 	case p.ToolCall != "":
 		c.opaque("toolCall", p.ToolCall, p.Signature)
 		return c.toolCall(p.ToolCall)
@@ -161,8 +165,11 @@ func (c *choice) signatureAlone(signature span.Text) {
 }
 
 func (c *choice) functionCall(call *functionCall, signature span.Text) bool {
+	if c.pieces != nil {
+		return call.Name == "" && c.morePieces(call)
+	}
 	var args bytes.Buffer // an unstreamed answer is indented, a streamed one is not
-	if call.Name == "" || call.WillContinue || call.Args != "" && json.Compact(&args, []byte(call.Args)) != nil {
+	if call.Name == "" || call.Args != "" && json.Compact(&args, []byte(call.Args)) != nil {
 		return false
 	}
 	item := translate.Item{Kind: translate.FunctionCall, ID: call.ID, Name: call.Name}
@@ -170,6 +177,10 @@ func (c *choice) functionCall(call *functionCall, signature span.Text) bool {
 		item.State = &translate.State{Signature: signature}
 	}
 	c.startItem(item, signature)
+	if call.WillContinue || call.PartialArgs != nil {
+		c.pieces, c.signature = new(piecewiseArgs), signature.Clone()
+		return call.Args.Empty() && c.morePieces(call)
+	}
 	if args.Len() > 0 {
 		c.delta(span.Quote(span.View(args.Bytes())), "")
 	}
