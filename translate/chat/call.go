@@ -76,13 +76,13 @@ func (e callEncoder) content(m *translate.Message) {
 		if item.Kind == translate.Text {
 			texts, marked = texts+1, marked || e.carries(item.Cache)
 		}
-		media = media || item.Media != nil && m.Role == translate.User
+		media = media || item.Media != nil && m.Role == translate.User || inContent(item)
 	}
 	switch {
 	case marked || media || texts > 1 && m.Role != translate.Assistant:
 		e.List("content")
 		for i := range m.Items {
-			if item := &m.Items[i]; item.Kind == translate.Text || m.Role == translate.User {
+			if item := &m.Items[i]; item.Kind == translate.Text || m.Role == translate.User || inContent(item) {
 				e.part(item)
 			}
 		}
@@ -93,6 +93,11 @@ func (e callEncoder) content(m *translate.Message) {
 	default:
 		e.Null("content")
 	}
+}
+
+// inContent reports whether item is reasoning that came as a part of the content.
+func inContent(item *translate.Item) bool {
+	return item.Kind == translate.Reasoning && item.State != nil && item.State.ID == thinkingPart
 }
 
 // mediaOfResults shows the media in function results to the model in a user
@@ -139,6 +144,8 @@ func (e callEncoder) part(item *translate.Item) {
 	case translate.Audio:
 		e.String("type", "input_audio").Object("input_audio").
 			Text("data", media.Data).String("format", strings.TrimPrefix(media.Type, "audio/")).End()
+	case translate.Reasoning:
+		e.String("type", thinkingPart).List(thinkingPart).Object("").String("type", "text").Text("text", item.Text).End().End()
 	default:
 		e.String("type", "text").Text("text", item.Text)
 	}
@@ -202,7 +209,7 @@ func (e callEncoder) assistantFields(m *translate.Message) {
 		return
 	}
 	// Servers that reason want it back in a function round, and some refuse it anywhere else.
-	if reasoning != nil && e.compatible {
+	if reasoning != nil && e.compatible && reasoningKey != thinkingPart {
 		e.Text(reasoningKey, reasoning...)
 	}
 	e.List("tool_calls")

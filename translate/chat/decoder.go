@@ -34,14 +34,18 @@ type decoder struct {
 // items, so they all stay open until the answer is over.
 type choiceDecoder struct {
 	*decoder
-	index  int
-	items  []*translate.State // by the items' indexes
-	byKind map[translate.ItemKind]int
-	// calls has the item of each call, by the provider's index. lastCall and lastID are of the latest.
-	calls    map[int]int
-	lastCall int
-	lastID   string
+	index    int
+	items    []*translate.State // by the items' indexes
+	byKind   map[translate.ItemKind]int
+	calls    map[int]openCall // by the provider's index
+	lastCall openCall
 	finish   string
+}
+
+// An openCall is a call that more pieces may follow.
+type openCall struct {
+	item     int
+	id, name string
 }
 
 func (d *decoder) Whole(body []byte) error {
@@ -100,7 +104,8 @@ func (d *decoder) read(data []byte, whole bool) error {
 	if !chunk.Error.Empty() {
 		return openai.DecodeError(d.host, http.StatusOK, data)
 	}
-	if !d.began && len(chunk.Choices) > 0 { // Azure opens with a chunk that has no choices and no id
+	reported := cmp.Or(chunk.Usage, chunk.Groq.Usage)
+	if !d.began && (len(chunk.Choices) > 0 || reported != nil) { // Azure opens with a chunk that has no choices and no id
 		d.began = true
 		d.emit(translate.Event{Kind: translate.EventHead, Head: &translate.Head{ID: chunk.ID, Model: chunk.Model, Fingerprint: chunk.Fingerprint}})
 	}
@@ -110,7 +115,7 @@ func (d *decoder) read(data []byte, whole bool) error {
 	if !chunk.SearchResults.Empty() {
 		d.sources = append(d.sources[:0], chunk.SearchResults...)
 	}
-	if reported := cmp.Or(chunk.Usage, chunk.Groq.Usage); reported != nil {
+	if reported != nil {
 		usage := reported.neutral()
 		if usage.ServiceTier = d.serviceTier; d.searches {
 			usage.Searches = 1
@@ -149,12 +154,15 @@ func (d *decoder) choice(wire *wireChoice, whole bool) error {
 	c.audio(message)
 	for _, annotation := range message.Annotations {
 		if cite := annotation.Citation; cite.URL != "" {
+			start := max(cite.Start, 0)
 			c.emit(translate.Event{Kind: translate.EventCitation, Choice: c.index, Index: c.item(translate.Item{}),
-				Citation: &translate.Citation{URL: cite.URL, Title: cite.Title, Start: cite.Start, End: cite.End}})
+				Citation: &translate.Citation{URL: cite.URL, Title: cite.Title, Start: start, End: max(cite.End, start)}})
 		}
 	}
 	for i := range message.ToolCalls {
-		c.toolCall(&message.ToolCalls[i], whole)
+		if !c.toolCall(&message.ToolCalls[i], whole) {
+			return translate.Garbled(d.host)
+		}
 	}
 
 	if wire.FinishReason == "error" {
@@ -191,6 +199,9 @@ func (c *choiceDecoder) delta(kind translate.ItemKind, text span.Text, logprobs 
 	c.emit(translate.Event{Kind: translate.EventDelta, Choice: c.index, Index: c.item(translate.Item{Kind: kind}), Text: text, Logprobs: logprobs})
 }
 
+// thinkingPart stands for a key where reasoning is a part of the content, as at Mistral.
+const thinkingPart = "thinking"
+
 // reasoning keeps the key that the server used, under which it wants the text back.
 func (c *choiceDecoder) reasoning(text span.Text, key string) {
 	if _, started := c.byKind[translate.Reasoning]; text != "" && !started {
@@ -210,7 +221,7 @@ func (c *choiceDecoder) content(content, logprobs span.Raw) error {
 	}
 	for _, part := range parts {
 		for _, thought := range part.Thinking {
-			c.delta(translate.Reasoning, thought.Text, "")
+			c.reasoning(thought.Text, thinkingPart)
 		}
 		c.delta(translate.Text, part.Text, "")
 	}
@@ -230,30 +241,35 @@ func (c *choiceDecoder) audio(message *wireMessage) {
 	}
 }
 
-// toolCall reads a call or a piece of one. Some servers give every call the
-// same index, or none, so a new id with a name also starts a new call.
-func (c *choiceDecoder) toolCall(call *wireCall, whole bool) {
-	name := cmp.Or(call.Function.Name, call.Custom.Name)
-	index, started := c.lastCall, c.calls != nil && name == ""
+// toolCall reads a call or a piece of one, and reports whether it made sense. Some
+// servers give every call the same index, or none, and some repeat a call's id and
+// name in each piece. So a name starts a new call unless it and its id are repeats.
+func (c *choiceDecoder) toolCall(call *wireCall, whole bool) bool {
+	name, text := cmp.Or(call.Function.Name, call.Custom.Name), call.text()
+	open, started := c.lastCall, c.calls != nil && name == ""
 	if call.Index != nil {
-		index, started = c.calls[*call.Index]
+		open, started = c.calls[*call.Index]
 	}
-	if whole || !started || name != "" && call.ID != "" && call.ID != c.lastID && index == c.lastCall {
+	if whole || !started || name != "" && (name != open.name || call.ID != "" && call.ID != open.id) {
+		if name == "" {
+			return text == ""
+		}
 		item := translate.Item{Kind: translate.FunctionCall, ID: call.ID, Name: name, Custom: call.Custom.Name != ""}
 		if call.Extra.Kind() == span.Object {
 			item.State = &translate.State{Native: call.Extra.Clone()}
 		}
-		index = c.start(item)
-		if c.lastCall, c.lastID = index, strings.Clone(call.ID); c.calls == nil {
-			c.calls = make(map[int]int)
+		open = openCall{item: c.start(item), id: strings.Clone(call.ID), name: strings.Clone(name)}
+		if c.lastCall = open; c.calls == nil {
+			c.calls = make(map[int]openCall)
 		}
 		if call.Index != nil {
-			c.calls[*call.Index] = index
+			c.calls[*call.Index] = open
 		}
 	}
-	if text := call.text(); text != "" {
-		c.emit(translate.Event{Kind: translate.EventDelta, Choice: c.index, Index: index, Text: text})
+	if text != "" {
+		c.emit(translate.Event{Kind: translate.EventDelta, Choice: c.index, Index: open.item, Text: text})
 	}
+	return true
 }
 
 // reportSearch tells of the search that a model made of its own accord.

@@ -1,0 +1,89 @@
+package chat_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"toolgate/catalog"
+	"toolgate/internal/dev/transcript"
+	"toolgate/translate"
+	"toolgate/translate/chat"
+)
+
+func newDecoder(emit func(translate.Event)) translate.Decoder {
+	return chat.NewDecoder(new(translate.Call), &catalog.Model{Host: translate.HostCompatible}, emit)
+}
+
+func delta(fields string) string { return `{"choices":[{"delta":{` + fields + `}}]}` }
+
+func callDelta(fields string) string { return delta(`"tool_calls":[{` + fields + `}]`) }
+
+const finished = `{"choices":[{"delta":{},"finish_reason":"tool_calls"}]}`
+
+// callStreams are the ways in which servers stream the calls f({"a":1}) and g({}).
+var callStreams = map[string][]string{
+	"interleaved": {
+		callDelta(`"index":0,"id":"a","function":{"name":"f","arguments":"{\"a\""}`), callDelta(`"index":1,"id":"b","function":{"name":"g"}`),
+		callDelta(`"index":0,"function":{"arguments":":1}"}`), callDelta(`"index":1,"function":{"arguments":"{}"}`), finished, "[DONE]",
+	},
+	"one index for all": {
+		callDelta(`"index":0,"id":"a","function":{"name":"f","arguments":"{\"a\":1}"}`), callDelta(`"index":0,"id":"b","function":{"name":"g","arguments":"{}"}`), finished,
+	},
+	"no index": {
+		callDelta(`"id":"a","function":{"name":"f","arguments":"{\"a\""}`), callDelta(`"function":{"arguments":":1}"}`),
+		callDelta(`"id":"b","function":{"name":"g","arguments":"{}"}`), finished,
+	},
+	"the id and name in every piece": {
+		callDelta(`"index":0,"id":"a","function":{"name":"f","arguments":"{\"a\""}`), callDelta(`"index":0,"id":"a","function":{"name":"f","arguments":":1}"}`),
+		callDelta(`"index":1,"id":"b","function":{"name":"g","arguments":"{}"}`), finished,
+	},
+	"arguments as objects": {
+		callDelta(`"index":0,"function":{"name":"f","arguments":{"a":1}}`), callDelta(`"index":1,"function":{"name":"g","arguments":{}}`), finished,
+	},
+	"one index and no ids": {
+		callDelta(`"index":0,"id":"","function":{"name":"f","arguments":"{\"a\":1}"}`), callDelta(`"index":0,"id":"","function":{"name":"g","arguments":"{}"}`), finished,
+	},
+}
+
+func TestDecoderTellsCallsApart(t *testing.T) {
+	for name, chunks := range callStreams {
+		tr := transcript.Stream(t, newDecoder, chunks...)
+		var calls []string
+		for _, item := range tr.Items {
+			calls = append(calls, item.Name+item.Text.Unquote())
+		}
+		if tr.Err != nil || !cmp.Equal(calls, []string{`f{"a":1}`, "g{}"}) {
+			t.Errorf("%s:\n%s", name, tr)
+		}
+	}
+}
+
+func TestDecoderRefusesACallWithNoName(t *testing.T) {
+	if tr := transcript.Stream(t, newDecoder, callDelta(`"index":0,"function":{"arguments":"{}"}`), finished); tr.Err == nil {
+		t.Error(tr)
+	}
+}
+
+// The transcript fails on events that are malformed or out of order.
+func FuzzDecoder(f *testing.F) {
+	for _, chunks := range callStreams {
+		f.Add(strings.Join(chunks, "\n"))
+	}
+	for _, message := range []string{
+		`"content":"Hi","reasoning":"Hm","refusal":"No"`,
+		`"content":[{"type":"thinking","thinking":[{"text":"Hm"}]},{"text":"Hi"}]`,
+		`"content":"Hi","annotations":[{"url_citation":{"url":"https://example.com","start_index":-1,"end_index":-2}}]`,
+		`"audio":{"id":"a","data":"AAAA","transcript":"Hi","expires_at":9}`,
+	} {
+		f.Add(`{"choices":[{"message":{` + message + `},"logprobs":{"content":[{"token":"Hi"}]}}],"usage":{"prompt_tokens":1}}`)
+		f.Add(delta(message) + "\n" + finished)
+	}
+	f.Add(`{"choices":[],"usage":{"total_tokens":1},"search_results":[{"url":"https://example.com"}]}` + "\n" + finished)
+	f.Add(`{"choices":[{"index":2,"finish_reason":"error"}],"error":{"code":429}}`)
+	f.Fuzz(func(t *testing.T, body string) {
+		transcript.Whole(t, newDecoder, body)
+		transcript.Stream(t, newDecoder, strings.Split(body, "\n")...)
+	})
+}
