@@ -57,6 +57,8 @@ type Decoder interface {
 // Head is what a provider says about an answer as a whole.
 type Head struct {
 	ID, Model, Fingerprint string
+	// StateDropped is set if the provider kept from the model some [State] that it was sent.
+	StateDropped bool
 }
 
 // FinishReason says why an answer ended.

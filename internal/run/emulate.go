@@ -56,6 +56,18 @@ func join(texts []span.Text) span.Text {
 	return span.Text(joined.String())
 }
 
+// A stretch is the text of one choice after some number of tool uses. Citations
+// and continuations cut one JSON object into many parts, even inside a string.
+type stretch struct{ choice, uses int }
+
+func (a *attempt) unfencerOf(choice int) *unfencer {
+	at := stretch{choice, len(a.answer().Tools)}
+	if a.turn.fences[at] == nil {
+		put(&a.turn.fences, at, new(unfencer))
+	}
+	return a.turn.fences[at]
+}
+
 // An unfencer takes the Markdown code fence from around a JSON object as its text
 // streams by. Models add one however firmly they are told not to.
 type unfencer struct {

@@ -38,13 +38,16 @@ func (a *attempt) turnSoFar(c *translate.Choice) *turnState {
 
 // keepState keeps the turn for the round in which the caller brings its functions' results.
 func (a *attempt) keepState() {
+	if a.turn.legacy {
+		return // a function_call has no id to find it by
+	}
 	for choice, ids := range a.turn.ids {
 		c := a.answer().Choice(choice)
 		if ids.key == "" || c.Calls == 0 {
 			continue
 		}
 		state := a.turnSoFar(c)
-		state.Content = join(c.Content(nil, a.Call.Stream)).Clone()
+		state.Content = a.givenText(c).Clone()
 		if a.loop != nil {
 			state.References = a.loop.References()
 		}

@@ -52,13 +52,48 @@ func (a *attempt) prepareResume(token span.Text, resumes, outputLeft int) bool {
 		a.Call.Resume = token
 		return resumes+1 < a.mostParts()
 	}
-	if resumes == mostResumes || !a.lowerUses() {
+	// A turn that began with a budget for thinking cannot go on without one.
+	effort := a.Call.Params.Word(translate.ReasoningEffort)
+	noRoomToThink := effort != "" && effort != translate.NoEffort && outputLeft <= a.Model.Reasoning.MinBudget
+	if resumes == mostResumes || noRoomToThink || !a.lowerUses() {
 		return false
 	}
 	a.Call.Params[translate.MaxTokens] = span.Int(outputLeft)
+	if a.Call.Choice.Mode == translate.ChooseRequired {
+		a.Call.Choice = translate.ToolChoice{} // forced again, the model could never answer
+	}
 	a.replayTurn()
+	for !a.restFits() {
+		if !a.forgoUse() {
+			return false
+		}
+	}
+	return true
+}
+
+// restFits reports whether the most that the call can still cost is within the attempt's ceiling.
+func (a *attempt) restFits() bool {
+	if !a.quote.Bounded {
+		return true
+	}
 	next := a.Model.Quote(&a.Call)
-	return !a.quote.Bounded || next.Bounded && a.bill.cost+next.Ceiling <= a.quote.Ceiling
+	rest := next.Ceiling
+	if slices.ContainsFunc(a.answer().Tools, func(use translate.Use) bool { return !use.Done && !use.Proxied }) {
+		// The provider starts with the use that is waiting, so the model's round before the first tool is not run.
+		plain := a.Call
+		plain.Builtins = nil
+		rest -= a.Model.Quote(&plain).Ceiling
+	}
+	return next.Bounded && a.bill.cost+rest <= a.quote.Ceiling
+}
+
+// forgoUse gives up one use of a tool that has several left, which pays for a round that used none.
+func (a *attempt) forgoUse() bool {
+	i := slices.IndexFunc(a.Call.Builtins, func(tool translate.Builtin) bool { return tool.MaxUses > 1 })
+	if i >= 0 {
+		a.Call.Builtins[i].MaxUses--
+	}
+	return i >= 0
 }
 
 // mostParts returns how many responses the ceiling allows for an answer that comes in parts.

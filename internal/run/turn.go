@@ -21,7 +21,7 @@ type turn struct {
 
 	// wrapped gathers the arguments of custom tools that went out as functions.
 	wrapped map[*translate.Part]*strings.Builder
-	fences  map[*translate.Part]*unfencer
+	fences  map[stretch]*unfencer
 	// empty is the end of a call with no argument text. It is held back until it
 	// is clear that the output limit did not cut the arguments off.
 	empty    translate.Event
@@ -53,8 +53,16 @@ func (a *attempt) event(event translate.Event) {
 		if answer.Head == (translate.Head{}) {
 			answer.Head = translate.Head{ID: strings.Clone(e.Head.ID), Model: strings.Clone(e.Head.Model), Fingerprint: strings.Clone(e.Head.Fingerprint)}
 		}
+		if e.Head.StateDropped {
+			a.warnStateMissing()
+			a.publish()
+		}
 	case translate.EventUsage:
 		usage := *e.Usage
+		if !countable(&usage) {
+			t.garbled = true
+			return
+		}
 		usage.ServiceTier = strings.Clone(usage.ServiceTier)
 		answer.Rounds[len(answer.Rounds)-1], a.bill.reported = usage, true
 	case translate.EventItemStart:
@@ -71,15 +79,16 @@ func (a *attempt) event(event translate.Event) {
 	}
 }
 
+// countable reports whether u can be billed. A negative count would pay money back into a budget.
+func countable(u *translate.Usage) bool {
+	return min(u.Input, u.CacheRead, u.CacheWrite, u.ToolInput, u.AudioInput, u.Output, u.Reasoning, u.AudioOutput, u.Searches) >= 0
+}
+
 func (a *attempt) startItem(e *translate.Event) {
 	t, item := &a.turn, *e.Item
 	t.worked = true
 	if item.Kind != translate.FunctionCall {
-		part := a.answer().Start(e.Choice, &item, false)
-		if item.Kind == translate.Text && a.Emulated.JSON {
-			put(&t.fences, part, new(unfencer))
-		}
-		a.pass(e, part)
+		a.pass(e, a.answer().Start(e.Choice, &item, false))
 		return
 	}
 
@@ -137,8 +146,8 @@ func (a *attempt) continueItem(e *translate.Event) {
 		t.wrapped[part].WriteString(string(e.Text))
 	default:
 		t.bytes += len(e.Text) + len(e.Audio) + len(e.Logprobs)
-		if fence := t.fences[part]; fence != nil {
-			e.Text = fence.next(e.Text)
+		if a.Emulated.JSON && part.Kind == translate.Text {
+			e.Text = a.unfencerOf(e.Choice).next(e.Text)
 		}
 		a.extend(e, part)
 	}

@@ -2,6 +2,7 @@ package anthropic
 
 import (
 	"net/http"
+	"slices"
 	"strings"
 
 	"toolgate/catalog"
@@ -34,6 +35,12 @@ type message struct {
 	Usage   span.Raw   `json:"usage"`
 	Error   span.Raw   `json:"error"`
 	stop
+	Changes []inputChange `json:"input_transformations"`
+}
+
+// An inputChange is something that Anthropic did to the request, as [bindingBeta] has it report.
+type inputChange struct {
+	Type string `json:"type"`
 }
 
 // A stop says why an answer ended.
@@ -140,7 +147,8 @@ func (d *decoder) begin(raw span.Raw) error {
 	}
 	d.begun = true
 	d.keepStop(&m.stop)
-	d.emit(translate.Event{Kind: translate.EventHead, Head: &translate.Head{ID: m.ID, Model: m.Model}})
+	dropped := slices.Contains(m.Changes, inputChange{"thinking_dropped"})
+	d.emit(translate.Event{Kind: translate.EventHead, Head: &translate.Head{ID: m.ID, Model: m.Model, StateDropped: dropped}})
 	ok := d.count(m.Usage)
 	for i, b := range m.Content {
 		ok = ok && d.startBlock(i, b)

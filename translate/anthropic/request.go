@@ -100,6 +100,9 @@ func (e *encoder) outputConfig(effort string) {
 		if adjusted {
 			e.notes.Name(translate.WarnSchemaAdjusted, "response_format")
 		}
+		if schema.Complexity().Recursive {
+			e.refuse("response_format", "", "does not take a schema that refers to itself")
+		}
 		if e.call.Output.Description != "" {
 			e.notes.Ignore("response_format.json_schema.description")
 		}

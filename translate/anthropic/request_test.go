@@ -145,7 +145,7 @@ var requests = []struct {
 			turn("user", resultJSON, `{"type":"tool_result","tool_use_id":"b","content":[`+says("ok")+`],`+markJSON+`}`, says("Hi")))},
 	{name: "unsigned, redacted and trailing thinking", call: call{Messages: messages{hello,
 		assistant(item{Kind: translate.Reasoning, Text: "x"}, item{Kind: translate.Reasoning, State: &translate.State{Signature: "d", Redacted: true}}, text("a"), thought), hello}},
-		want: turns(helloJSON, turn("assistant", `{"type":"redacted_thinking","data":"d"}`, says("a")), helloJSON), warnings: []string{"input_key_ignored messages[].reasoning_content"}},
+		want: turns(helloJSON, turn("assistant", `{"type":"redacted_thinking","data":"d"}`, says("a")), helloJSON)},
 	{name: "bound thinking", model: adaptive, call: call{Messages: messages{hello, assistant(thought, pingCall), result()}},
 		want: turns(helloJSON, turn("assistant", thoughtJSON, pingCallJSON), turn("user", resultJSON)) + `,"thinking":{"type":"adaptive","block_binding":{"prefix_mismatch_behavior":"drop_block"}}`},
 

@@ -77,8 +77,7 @@ func signed(item *translate.Item) bool {
 
 func (e *encoder) thinkingBlock(item *translate.Item) {
 	switch {
-	case !signed(item):
-		e.notes.Ignore("messages[].reasoning_content")
+	case !signed(item): // our own reasoning_content, echoed
 	case item.State.Redacted:
 		e.block(assistantRole, "redacted_thinking").Text("data", item.State.Signature).End()
 	default:

@@ -158,7 +158,8 @@ func claudeUsage(u Usage) raw {
 func renderAnthropic(r *Request, p prompt, reply Reply) (raw, []string) {
 	message := func(content []raw, stop string, usage Usage) raw {
 		return jsonf(`{"id":%s,"type":"message","role":"assistant","model":%s,"content":%s,"stop_reason":%s,"stop_sequence":null,"usage":%s}`,
-			r.id("msg_", 0), r.Model, content, orNull(stop), claudeUsage(usage))
+			r.id("msg_", 0), r.Model, content, orNull(stop), claudeUsage(usage)).
+			withIf(given(r.Get("thinking.block_binding")), "input_transformations", r.dropped)
 	}
 	m, usage := &claudeMessage{Request: r}, *reply.Usage
 	m.emit(jsonf(`{"type":"message_start","message":%s}`,

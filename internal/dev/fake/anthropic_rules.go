@@ -347,8 +347,11 @@ func (c *checker) anthropicBlock(block gjson.Result, path string, before []turn)
 		}
 		c.refuseIf(!strings.HasPrefix(signature, c.seal(text)), path, "Invalid `signature` in `thinking` block")
 		m, _ := c.model()
-		c.refuseIf(m.has(boundThinking) && c.Get("thinking.block_binding.prefix_mismatch_behavior").Str != "drop_block" &&
-			signature != signThinking(c.Request, text, before), path, "Invalid `signature` in `thinking` block. The block is bound to a different conversation.")
+		if m.has(boundThinking) && signature != signThinking(c.Request, text, before) {
+			c.refuseIf(c.Get("thinking.block_binding.prefix_mismatch_behavior").Str != "drop_block",
+				path, "Invalid `signature` in `thinking` block. The block is bound to a different conversation.")
+			c.dropped = append(c.dropped, jsonf(`{"type":"thinking_dropped","path":%s,"reason":"prefix_binding_mismatch"}`, path))
+		}
 	case "redacted_thinking":
 		c.refuseIf(!c.trusting, path, "Invalid `data` in `redacted_thinking` block") // the simulated model issues none
 	case "web_search_tool_result":

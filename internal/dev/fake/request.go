@@ -54,6 +54,7 @@ type Request struct {
 	endpoint string // of Media, such as "audio/speech"
 	serial   int
 	trusting bool
+	dropped  []raw // the thinking blocks that Anthropic keeps from the model
 	hungUp   chan struct{}
 }
 
