@@ -133,7 +133,9 @@ func (p *planner) reads(key *translate.Key) bool {
 	switch key.Use {
 	case translate.KeyModel:
 		return !p.req.Routed || p.op.Targets[0].Model == nil || p.req.Model == p.op.Name
-	case translate.KeyTools, translate.KeyProviderTools:
+	case translate.KeyRefused:
+		return true
+	case translate.KeyTools, translate.KeyProviderTools, translate.KeyToolLimit:
 		return p.readsTools()
 	case translate.KeyChoice:
 		return p.open() || p.readsTools() && p.op.Choice.Mode != translate.ChooseNone
@@ -173,6 +175,7 @@ func (p *planner) merge() {
 	}
 	if len(p.refusals) == 0 && p.readsTools() {
 		p.mergeBuiltins()
+		p.limitUses()
 		p.mergeFunctions()
 	}
 }

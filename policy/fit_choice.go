@@ -94,7 +94,11 @@ func (p *planner) fitChoice() {
 		}
 		which = "the tool " + strings.Join(names, " or ")
 	}
-	p.emulate("tool_choice", span.Quote("In your next reply you must call "+which+". Do not answer without doing so."))
+	instruction := "In your next reply you must call " + which + ". Do not answer without doing so."
+	if len(p.Proxied) > 0 { // it stands in every round of the loop, and the model must get to answer
+		instruction = "Call " + which + " at least once before you answer the user's last message."
+	}
+	p.emulate("tool_choice", span.Quote(instruction))
 	p.Emulated.Choice, call.Choice = asked, translate.ToolChoice{}
 }
 

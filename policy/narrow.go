@@ -64,6 +64,25 @@ func (p *planner) mergeBuiltins() {
 	}
 }
 
+// limitUses shares the request's max_tool_calls among the built-in tools. It raises no limit.
+func (p *planner) limitUses() {
+	tools, left := p.Call.Builtins, p.req.MaxToolCalls
+	unlimited := slices.ContainsFunc(tools, func(tool translate.Builtin) bool { return tool.MaxUses == 0 })
+	if !p.req.Has(translate.KeyToolLimit) || !unlimited && p.Call.TotalUses() <= left {
+		return
+	}
+	p.Call.Builtins = tools[:min(len(tools), left)] // a tool with no share is not offered
+	for i := range p.Call.Builtins {
+		tool, sharing := &tools[i], len(p.Call.Builtins)-i
+		share := (left + sharing - 1) / sharing
+		if tool.MaxUses == 0 && !p.open() {
+			tool.MaxUses = DefaultUses
+		}
+		tool.MaxUses = min(share, cmp.Or(tool.MaxUses, share))
+		left -= tool.MaxUses
+	}
+}
+
 func (p *planner) refuseTool(reason string, kind translate.ToolKind, format string, args ...any) *refusal {
 	r := p.refuse("tools", translate.Details{Reason: reason}, format, args...)
 	r.tool = kind

@@ -87,6 +87,7 @@ func (r *Recorder) Begin(op *policy.Operation, target *policy.Target, req *trans
 	if tools := policy.Asked(op, target, req); len(tools) > 0 {
 		w.List("tools")
 		for i := range tools {
+			tools[i].MaxUses = cmp.Or(tools[i].MaxUses, min(req.MaxToolCalls, policy.MostUses))
 			r.writeTool(&tools[i])
 		}
 		w.End()
@@ -124,7 +125,7 @@ func (r *Recorder) writeKeys(req *translate.Request, plan *policy.Plan) {
 	var toolKeys bool
 	for i := range req.Keys {
 		switch key := &req.Keys[i]; key.Use {
-		case translate.KeyTools, translate.KeyProviderTools, translate.KeyChoice:
+		case translate.KeyTools, translate.KeyProviderTools, translate.KeyChoice, translate.KeyToolLimit:
 			toolKeys = true
 		case translate.KeyParam:
 			if key.Fault != nil {

@@ -64,7 +64,7 @@ operations:
     tools_on_request: true
     input_overrides: {tools: true, functions: true, response_format: true, parameters: true}
   closed: {match: [` + closedModel + `], model: %[1]s, refuse_when_off: true}
-  spent:  {match: [` + spentModel + `], model: %[1]s, refuse_when_off: true}
+  spent:  {match: [` + spentModel + `], model: %[1]s, input_overrides: {tools: true}}
 budgets:
   spent: {limit_usd: 0.000001, period: total, strict: true, operations: [spent]}
 `
@@ -113,7 +113,9 @@ func (c cell) run(t *testing.T, searches bool) {
 
 	c.Stop() // so that the log is whole
 	for line := range strings.Lines(c.Logs()) {
-		if gjson.Get(line, "ignored").Exists() || strings.Contains(line, "reasoning_state_missing") {
+		// The Agents SDK always sends this hint, which only OpenAI takes.
+		ignored := gjson.Get(line, "ignored").Str
+		if ignored != "" && ignored != "tools[].search_context_size" || strings.Contains(line, "reasoning_state_missing") {
 			t.Errorf("something that the client sent was lost: %s", line)
 		}
 	}

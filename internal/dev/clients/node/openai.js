@@ -51,7 +51,7 @@ export function responses(baseURL, model) {
       return { object: (await responses.parse({ model, input, text: { format: zodTextFormat(Forecast, "forecast") } })).output_parsed };
     },
     async search(input) {
-      const response = await responses.stream({ model, input, tools: [{ type: "web_search" }] }).finalResponse();
+      const response = await responses.create({ model, input, tools: [{ type: "web_search" }] });
       return { text: response.output_text, citations: response.output.at(-1).content[0].annotations.map((a) => a.url) };
     },
   };

@@ -68,4 +68,5 @@ class Responses:
 
     def search(self, prompt):
         response, _ = self.gather(prompt, tools=[{"type": "web_search"}])
-        return {"text": response.output_text, "citations": [a.url for a in response.output[-1].content[0].annotations]}
+        message = next(item for item in response.output if item.type == "message")
+        return {"text": response.output_text, "citations": [a.url for a in message.content[0].annotations]}

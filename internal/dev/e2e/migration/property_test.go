@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"toolgate/internal/app"
@@ -16,7 +17,7 @@ import (
 
 // A request is a random one, with what it asks for.
 type request struct {
-	body, model string
+	path, body, model string
 	// sites has an entry for each built-in tool, which is nil where the tool may reach any site.
 	sites     map[string][]string
 	functions int
@@ -41,14 +42,25 @@ var (
 			`"response_format":{"type":"json_schema","json_schema":{"name":"a","schema":{"type":"object","properties":{"a":{"type":"string"}}}}}`,
 		},
 	}
+	someResponsesKeys = [][]string{
+		{`"temperature":0.2`, `"max_output_tokens":700`},
+		{`"instructions":"Be brief."`, `"store":false`, `"metadata":{"a":"b"}`, `"truncation":"auto"`},
+		{`"reasoning":{"effort":"low","summary":"auto"}`, `"include":["reasoning.encrypted_content"]`},
+		{`"max_tool_calls":2`, `"max_tool_calls":9`, `"tool_choice":"required"`},
+		{`"text":{"verbosity":"low"}`, `"text":{"format":{"type":"json_object"}}`, `"text":{"format":{"type":"json_schema","name":"a","schema":{"type":"object"}}}`},
+	}
 )
 
 func pick[T any](r *rand.Rand, from ...T) T { return from[r.IntN(len(from))] }
 
 func randomRequest(r *rand.Rand, models []string) request {
-	req := request{model: pick(r, models...), sites: map[string][]string{}}
-	keys := []string{fmt.Sprintf(`"model":%q,"messages":[{"role":"user","content":"Answer in JSON."}]`, req.model)}
-	for _, spellings := range someKeys {
+	req := request{path: "/v1/chat/completions", model: pick(r, models...), sites: map[string][]string{}}
+	input, optional := `"messages":[{"role":"user","content":"Answer in JSON."}]`, someKeys
+	if r.IntN(3) == 0 {
+		req.path, input, optional = "/v1/responses", `"input":"Answer in JSON."`, someResponsesKeys
+	}
+	keys := []string{fmt.Sprintf(`"model":%q`, req.model), input}
+	for _, spellings := range optional {
 		if r.IntN(6) == 0 {
 			keys = append(keys, pick(r, spellings...))
 		}
@@ -78,6 +90,7 @@ func randomRequest(r *rand.Rand, models []string) request {
 	switch n := r.IntN(12); {
 	case len(tools) > 0 || n == 0:
 		keys = append(keys, `"tools":[`+strings.Join(tools, ",")+`]`)
+	case req.path == "/v1/responses":
 	case n == 1:
 		keys, req.sites["web_search"] = append(keys, `"web_search_options":{}`), nil
 	case n == 2:
@@ -106,9 +119,15 @@ func outcome(g *harness.Gateway, reply harness.Reply) string {
 }
 
 func TestSuggestionAdmitsRandomTrafficAndNoMore(t *testing.T) {
-	admitted, probed := 0, 0
+	var admitted, probed atomic.Int32
+	t.Cleanup(func() {
+		if admitted.Load() < 300 || probed.Load() < 150 {
+			t.Errorf("%d calls admitted and %d refused are too few to show anything", admitted.Load(), probed.Load())
+		}
+	})
 	for seed := range uint64(40) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			t.Parallel()
 			r := rand.New(rand.NewPCG(seed, 6))
 			models := []string{pick(r, someModels...), pick(r, someModels...), pick(r, someModels...)}
 			open := harness.Start(t, "")
@@ -117,9 +136,9 @@ func TestSuggestionAdmitsRandomTrafficAndNoMore(t *testing.T) {
 				outcome string
 			}
 			var calls []call
-			for range 3 + r.IntN(30) {
+			for want := 1 + r.IntN(25); len(calls) < want; {
 				req := randomRequest(r, models)
-				if reply := open.Chat(req.body); reply.Status != http.StatusUnprocessableEntity {
+				if reply := open.Post(req.path, req.body); reply.Status != http.StatusUnprocessableEntity {
 					calls = append(calls, call{req, outcome(open, reply)})
 				}
 			}
@@ -139,18 +158,18 @@ func TestSuggestionAdmitsRandomTrafficAndNoMore(t *testing.T) {
 
 			seen := map[string][]request{}
 			for _, c := range calls {
-				reply := enforcing.Chat(c.body)
+				reply := enforcing.Post(c.path, c.body)
 				if now := outcome(enforcing, reply); now != c.outcome {
 					t.Errorf("%.900s\n    open: %s\nenforced: %s\n%s", c.body, c.outcome, now, reply.Body)
 				} else if strings.HasPrefix(now, `["succeeded",["`) {
-					admitted++
+					admitted.Add(1)
 				}
 				operation := reply.Header.Get("X-Toolgate-Operation")
 				seen[operation] = append(seen[operation], c.request)
 			}
 			for _, requests := range seen {
 				for _, tool := range neverSeen(requests) {
-					probed++
+					probed.Add(1)
 					reply := enforcing.Chat(fmt.Sprintf(`{"model":%q,"messages":[{"role":"user","content":"Hi"}],"tools":[%s]}`, requests[0].model, tool))
 					if reason := reply.Get("error.details.reason").Str; !strings.HasSuffix(reason, "_not_allowed") {
 						t.Errorf("%s on %s got %s", tool, requests[0].model, reply.Body)
@@ -158,10 +177,6 @@ func TestSuggestionAdmitsRandomTrafficAndNoMore(t *testing.T) {
 				}
 			}
 		})
-	}
-	t.Logf("%d calls admitted, %d refused", admitted, probed)
-	if admitted < 300 || probed < 150 {
-		t.Error("that is too few to show anything")
 	}
 }
 

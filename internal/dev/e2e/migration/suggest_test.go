@@ -124,6 +124,12 @@ func TestTrafficThatNoPolicyAdmitsIsOnlyObserved(t *testing.T) {
 	contains(t, succeed(t, harness.Start(t, s.YAML).Chat(body)).Body, "would_refuse", "max_uses_exceeds_node")
 }
 
+func TestMaxToolCallsCountsAsTheLimit(t *testing.T) {
+	g := harness.Start(t, "")
+	succeed(t, g.Post("/v1/responses", `{"model":"gpt-5","input":"Hi","tools":[{"type":"web_search"}],"max_tool_calls":9}`))
+	contains(t, suggestion(t, g).YAML, "max_uses: 9")
+}
+
 func TestCallersTextStaysText(t *testing.T) {
 	g := harness.Start(t, `operations: {set: {mode: open, match: ["set*"], model: openai/gpt-4o}, all: {mode: open, match: ["*"]}}`)
 	written := []string{
