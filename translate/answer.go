@@ -61,6 +61,8 @@ type Part struct {
 type Use struct {
 	ToolUse
 	Round int
+	// After is how many parts the first choice had when the use began.
+	After int
 	// Done is set once there has been news of its outcome.
 	Done bool
 	// Proxied is set if the proxy ran it.
@@ -163,6 +165,7 @@ func (a *Answer) AddUse(news *ToolUse) *Use {
 		i, a.Tools = len(a.Tools), append(a.Tools, Use{
 			ToolUse: ToolUse{ID: strings.Clone(news.ID), Kind: news.Kind, Reported: news.Reported},
 			Round:   len(a.Rounds) - 1,
+			After:   len(a.Choice(0).Parts),
 		})
 		if news.ID != "" {
 			if a.toolsByID == nil {
