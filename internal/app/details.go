@@ -18,7 +18,8 @@ type Details struct {
 type ToolDetails struct {
 	Type     translate.ToolKind      `json:"type"`
 	Settings []translate.ToolSetting `json:"settings"`
-	Price    translate.USD           `json:"price_usd"`
+	// Price is that of one use. An image's is the model's, so it is left out.
+	Price *translate.USD `json:"price_usd,omitempty"`
 }
 
 // Details returns what the proxy's own tools are.
@@ -28,7 +29,11 @@ func (l *Live) Details() Details {
 		if !l.Tools.Offers(kind) {
 			continue
 		}
-		details.Tools = append(details.Tools, ToolDetails{Type: kind, Settings: policy.ProxySettings(kind), Price: l.Tools.Fee(kind)})
+		tool := ToolDetails{Type: kind, Settings: policy.ProxySettings(kind)}
+		if kind != translate.ImageGeneration && kind != translate.ImageEdit {
+			tool.Price = new(l.Tools.Fee(kind))
+		}
+		details.Tools = append(details.Tools, tool)
 		if l.Tools.Headroom == tools.AutoHeadroom {
 			details.Headroom = max(details.Headroom, l.Tools.MostTokens(&translate.Builtin{Kind: kind}))
 		}

@@ -59,7 +59,7 @@ func (c *Config) ToolLoop(plan *policy.Plan) catalog.ToolLoop {
 	var loop catalog.ToolLoop
 	for i := range plan.Proxied {
 		tool := &plan.Proxied[i].Builtin
-		fee := min(c.Tools.Fee(tool.Kind)+plan.Model.ImageTools[tool.Kind], tooDear)
+		fee := c.ToolFee(plan.Model, tool.Kind)
 		loop.Fees += fee * min(translate.USD(tool.MaxUses), tooDear/max(fee, 1)+1)
 		loop.LikelyFees += fee
 		loop.Headroom = max(loop.Headroom, c.Tools.MostTokens(tool))
@@ -75,6 +75,11 @@ func (c *Config) ToolLoop(plan *policy.Plan) catalog.ToolLoop {
 	}
 	loop.Rounds = withTools + 1 // the last has no tools, so that there is an answer
 	return loop
+}
+
+// ToolFee returns the price of one use, by model, of a tool that the proxy runs.
+func (c *Config) ToolFee(model *catalog.Model, kind translate.ToolKind) translate.USD {
+	return min(c.Tools.Fee(kind)+model.ImageTools[kind], tooDear)
 }
 
 // tooDear is more than any ceiling can be, so fees may stop there and not overflow.

@@ -24,27 +24,28 @@ type Tool struct {
 // A Model is the conversation that a loop drives.
 type Model interface {
 	// Respond gets the model's next response, with these functions on offer beside
-	// the caller's, and returns its calls of them.
+	// the caller's, and returns the calls in it that are not the caller's to run.
 	Respond(functions []*translate.Function) ([]*translate.Part, *translate.Error)
-	// Answer gives the results of those calls, and reports whether the turn goes
-	// on. It does not if the response also had calls for the caller to run.
-	Answer(results []Result) bool
-	// Room returns how many more tokens the model's window has for results.
+	// Room returns how many tokens the results of those calls may have.
 	Room() int
+	// Answer gives the results. It returns "" if the model may have the tools
+	// again, and otherwise [HandedOver], [WindowFull] or [Ceiling].
+	Answer(results []Result) Outcome
 }
 
-// A Result is the outcome of one call.
+// A Result is the outcome of one call. Its Use has no Kind if the model made the function up.
 type Result struct {
 	tools.Result
-	Call *translate.Part
-	Fee  translate.USD
-	Took time.Duration
+	Call  *translate.Part
+	Fee   translate.USD
+	Began time.Time
+	Took  time.Duration
 }
 
 // Outcome says why a loop ended.
 type Outcome string
 
-// The outcomes. After the last three the model has a round without the tools.
+// The outcomes. All but the first three are guards, after which the model has a round without the tools.
 const (
 	Answered      Outcome = "answered"
 	HandedOver    Outcome = "caller_functions"
@@ -52,43 +53,40 @@ const (
 	MaxIterations Outcome = "max_iterations"
 	Stalled       Outcome = "stalled"
 	UsedUp        Outcome = "max_uses"
+	WindowFull    Outcome = "context_window"
+	Ceiling       Outcome = "ceiling"
 )
 
 // Guarded reports whether a guard ended the loop.
-func (o Outcome) Guarded() bool { return o == MaxIterations || o == Stalled || o == UsedUp }
+func (o Outcome) Guarded() bool { return o != Answered && o != HandedOver && o != Failed }
 
 // A Loop is the tools' side of one turn.
 type Loop struct {
 	*tools.Session
+	Tools []Tool
+	// Declared has the names of the caller's functions.
+	Declared []string
+	// Rounds is the most rounds that have the tools, and Stalls the most that only repeat earlier calls.
+	Rounds, Stalls int
 
-	box    *tools.Box
-	tools  []Tool
-	rounds int             // the most that have the tools
-	uses   []int           // by tool
-	made   map[string]bool // each call so far, by name and arguments
+	uses map[*Tool]int
+	made map[string]bool // each call so far, by name and arguments
 }
 
-// New returns a loop that asks the model at most rounds times, which is what the ceiling allows for.
-func New(box *tools.Box, session *tools.Session, offered []Tool, rounds int) *Loop {
-	return &Loop{Session: session, box: box, tools: offered, rounds: rounds - 1, uses: make([]int, len(offered)), made: make(map[string]bool)}
-}
-
-// Owns reports whether the function of that name is one of the loop's.
-func (l *Loop) Owns(name string) bool { return l.find(name) >= 0 }
-
-func (l *Loop) find(name string) int {
-	return slices.IndexFunc(l.tools, func(tool Tool) bool { return tool.Name == name })
-}
+// Owns reports whether the loop answers calls of that name. It also answers those
+// of a function that nobody offered, which a caller must never be handed.
+func (l *Loop) Owns(name string) bool { return !slices.Contains(l.Declared, name) }
 
 // Run drives model to the end of its turn. When a guard ends the loop, the model
 // gets a last round without the tools, so that the caller still has an answer.
 func (l *Loop) Run(ctx context.Context, model Model) (Outcome, *translate.Error) {
-	functions := make([]*translate.Function, len(l.tools))
-	for i, tool := range l.tools {
+	l.uses, l.made = make(map[*Tool]int), make(map[string]bool)
+	functions := make([]*translate.Function, len(l.Tools))
+	for i, tool := range l.Tools {
 		functions[i] = tools.Function(tool.Kind, tool.Name)
 	}
 	var guard Outcome
-	for round, stalled := 1, 0; guard == ""; round++ {
+	for round, stalls := 1, 0; guard == ""; round++ {
 		calls, err := model.Respond(functions)
 		if err != nil {
 			return Failed, err
@@ -97,22 +95,21 @@ func (l *Loop) Run(ctx context.Context, model Model) (Outcome, *translate.Error)
 			return Answered, nil
 		}
 		if !l.recordNew(calls) {
-			stalled++
+			stalls++
 		}
 		// Spent tools stay on offer until the model calls one: taking them away would spoil its prompt cache.
 		usedUp := l.usedUp()
-		goesOn := model.Answer(l.runAll(ctx, calls, model.Room()))
-		switch {
+		switch guard = model.Answer(l.runAll(ctx, calls, model.Room())); {
 		case ctx.Err() != nil:
 			return Failed, translate.Cancelled()
-		case !goesOn:
-			return HandedOver, nil
+		case guard == HandedOver:
+			return guard, nil
 		case usedUp:
 			guard = UsedUp
-		case round >= l.rounds:
-			guard = MaxIterations
-		case stalled > 0 && stalled >= l.box.MaxStalledIterations:
+		case stalls >= l.Stalls:
 			guard = Stalled
+		case round >= l.Rounds:
+			guard = MaxIterations
 		}
 	}
 	if _, err := model.Respond(nil); err != nil {
@@ -133,40 +130,64 @@ func (l *Loop) recordNew(calls []*translate.Part) (fresh bool) {
 }
 
 func (l *Loop) usedUp() bool {
-	for i, tool := range l.tools {
-		if l.uses[i] < tool.MaxUses {
+	for i := range l.Tools {
+		if tool := &l.Tools[i]; l.uses[tool] < tool.MaxUses {
 			return false
 		}
 	}
 	return true
 }
 
-// runAll runs one round's calls in parallel. They share room, counting a byte as a token.
+// leastRoom holds a short result, or the notice that one was cut. Providers refuse an empty one.
+const leastRoom = 96
+
+// runAll runs one round's calls in parallel. Their results share room, counting a byte as a token.
 func (l *Loop) runAll(ctx context.Context, calls []*translate.Part, room int) []Result {
 	results := make([]Result, len(calls))
 	var running sync.WaitGroup
 	for i, call := range calls {
-		index := l.find(call.Name)
-		tool, result := &l.tools[index], &results[i]
+		result := &results[i]
 		result.Call = call
-		if l.uses[index] == tool.MaxUses {
+		index := slices.IndexFunc(l.Tools, func(tool Tool) bool { return tool.Name == call.Name })
+		if index < 0 {
+			result.Text = "Error: there is no such function. Call only those on offer."
+			continue
+		}
+		tool := &l.Tools[index]
+		if l.uses[tool] == tool.MaxUses {
 			result.Result = failure(tool, "max_uses_exceeded", "this tool has no uses left. Answer with what you have.")
 			continue
 		}
-		l.uses[index]++
-		running.Go(func() { l.runOne(ctx, tool, result, room/len(calls)) })
+		l.uses[tool]++
+		running.Go(func() { l.runOne(ctx, tool, result, max(room, leastRoom)) })
 	}
 	running.Wait()
+	share(results, room)
 	return results
 }
 
+// share cuts the longest results until all fit in room. What a short one leaves goes to the others.
+func share(results []Result, room int) {
+	byLength := make([]*Result, len(results))
+	for i := range results {
+		byLength[i] = &results[i]
+	}
+	slices.SortStableFunc(byLength, func(a, b *Result) int { return len(a.Text) - len(b.Text) })
+	for i, result := range byLength {
+		if part := max(room/(len(results)-i), leastRoom); len(result.Text) > part {
+			result.Fit(part)
+		}
+		room -= len(result.Text)
+	}
+}
+
 func (l *Loop) runOne(ctx context.Context, tool *Tool, result *Result, room int) {
-	began := time.Now()
+	result.Began = time.Now()
 	defer func() {
 		if recover() != nil { // on its own goroutine, a panic would take the process
 			result.Result = failure(tool, "unavailable", "the tool failed.")
 		}
-		if result.Took = time.Since(began); result.Billable {
+		if result.Took = time.Since(result.Began); result.Billable {
 			result.Fee = tool.Fee
 		}
 	}()

@@ -1,12 +1,15 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"math"
 	"slices"
 	"strings"
 
+	"toolgate/catalog"
 	"toolgate/internal/loop"
 	"toolgate/internal/tools"
 	"toolgate/translate"
@@ -15,16 +18,22 @@ import (
 
 // runLoop makes a call that has tools which the proxy runs.
 func (a *attempt) runLoop() *translate.Error {
-	offered := make([]loop.Tool, len(a.Proxied))
-	for i, tool := range a.Proxied {
-		offered[i] = loop.Tool{Builtin: tool.Builtin, Name: tool.Name, Fee: a.Box.Fee(tool.Kind) + a.Model.ImageTools[tool.Kind]}
+	model := &loopModel{attempt: a, functions: a.Call.Functions, bounds: a.Config.ToolLoop(&a.Plan)}
+	a.loop = &loop.Loop{
+		Session: a.Box.NewSession(a.history.original, a.earlierReferences),
+		Rounds:  model.bounds.Rounds - 1, Stalls: a.Box.MaxStalledIterations,
 	}
-	bounds := a.Config.ToolLoop(&a.Plan)
-	a.loop = loop.New(a.Box, a.Box.NewSession(a.history.original, a.earlierReferences()), offered, bounds.Rounds)
+	for _, tool := range a.Proxied {
+		a.loop.Tools = append(a.loop.Tools, loop.Tool{Builtin: tool.Builtin, Name: tool.Name, Fee: a.Config.ToolFee(a.Model, tool.Kind)})
+	}
+	for _, f := range a.Call.Functions {
+		raised := translate.Item{Name: f.Name, Namespace: f.Ref().Namespace}
+		a.Lowering.Raise(&raised)
+		a.loop.Declared = append(a.loop.Declared, f.Name, raised.Name)
+	}
 
 	ctx, cancel := context.WithDeadline(a.ctx, a.deadline)
 	defer cancel()
-	model := &loopModel{attempt: a, functions: a.Call.Functions, headroom: bounds.Headroom}
 	outcome, err := a.loop.Run(ctx, model)
 	if a.record.Loop = outcome; err != nil {
 		if ctx.Err() != nil && a.ctx.Err() == nil && err.Code == translate.CodeCancelled {
@@ -32,7 +41,10 @@ func (a *attempt) runLoop() *translate.Error {
 		}
 		return err
 	}
-	a.finishLoop(outcome, model.unanswered)
+	if outcome == loop.Answered && a.answer().Choice(0).Calls > 0 {
+		a.record.Loop = loop.HandedOver
+	}
+	model.finish(outcome)
 	return nil
 }
 
@@ -40,107 +52,195 @@ func (a *attempt) runLoop() *translate.Error {
 type loopModel struct {
 	*attempt
 	functions []*translate.Function // the caller's
-	headroom  int
-	// unanswered is set while the last response has calls of the proxy's tools with no results.
-	unanswered bool
+	// bounds are what the ceiling assumes. Its Fees are those not yet spent.
+	bounds catalog.ToolLoop
+	// tokens bounds the length of the conversation so far.
+	tokens int
+	// unanswered are the last response's calls for the loop, until they have results.
+	unanswered []*translate.Part
 }
 
 func (m *loopModel) Respond(offered []*translate.Function) ([]*translate.Part, *translate.Error) {
-	if len(m.turn.rounds) > 0 {
-		m.lowerUses() // a provider's tool that is used up is left out
-		m.replayTurn()
-		m.Call.Choice = translate.ToolChoice{} // forced again, the model could never answer
-	}
 	m.Call.Functions = slices.Concat(m.functions, offered)
 	if len(m.Call.Functions) == 0 {
 		m.Call.Params[translate.ParallelToolCalls] = ""
+	}
+	if offered == nil && !m.fitLastRound() {
+		m.answer().Choice(0).Finish.Reason = translate.FinishIncomplete
+		return nil, nil
 	}
 	if err := m.respond(); err != nil {
 		return nil, err
 	}
 	c := m.answer().Choice(0)
-	var calls []*translate.Part
 	for _, part := range c.Parts[m.turn.open:] {
 		if part.Hidden && m.loop.Owns(part.Name) {
-			calls = append(calls, part)
+			m.unanswered = append(m.unanswered, part)
 		}
 	}
-	m.unanswered = calls != nil
-	if reason := c.Finish.Reason; reason != translate.FinishToolCalls && reason != translate.FinishStop {
-		return nil, nil // the arguments may have been cut off
+	// After any other finish the arguments may have been cut off. Some servers ignore a choice of none.
+	whole := c.Finish.Reason == translate.FinishToolCalls || c.Finish.Reason == translate.FinishStop
+	if m.unanswered == nil || !whole || m.Call.Choice.Mode == translate.ChooseNone {
+		return nil, nil
 	}
 	m.flush()
-	return calls, nil
+	m.measure()
+	for _, use := range m.answer().Tools {
+		if use.Kind == translate.WebSearch && !use.Proxied {
+			m.loop.Found(use.Sources)
+		}
+	}
+	return m.unanswered, nil
 }
 
-func (m *loopModel) Answer(results []loop.Result) bool {
-	answer := m.answer()
-	c := answer.Choice(0)
-	m.turn.rounds = append(m.turn.rounds, m.openResponse(c))
-	m.turn.open, m.unanswered = len(c.Parts), false
-	for i := range results {
-		result := &results[i]
-		m.turn.rounds = append(m.turn.rounds, result.Message())
-		m.bill.cost += result.Fee
-		m.record.Tools = append(m.record.Tools, ToolRun{Kind: result.Use.Kind, Took: result.Took, Error: result.Use.Error})
-		if result.Truncated {
-			m.Notes.Warn(translate.Warning{Code: translate.WarnTruncated, Message: "A tool's result was cut to fit its limit or the model's window."})
-		}
-		if result.Inline != "" {
-			m.inline = append(m.inline, result.Inline)
-		}
-		result.Use.ID = result.Call.ID
-		answer.AddUse(&result.Use).Proxied = true
-		m.pass(&translate.Event{Kind: translate.EventToolUse, ToolUse: &result.Use}, nil)
+// measure bounds the conversation by its bytes, and by what the provider counted. The count
+// is closer, unless there is none or it sums the rounds of the provider's own tools.
+func (m *loopModel) measure() {
+	m.replayTurn()
+	m.tokens = m.Model.Quote(&m.Call).Input
+	rounds := m.answer().Rounds
+	if last := rounds[len(rounds)-1]; last.Input > 0 && (m.tokens == 0 || last.Input+last.Output < m.tokens) {
+		m.tokens = last.Input + last.Output
 	}
-	if c.Calls > 0 {
-		return false
-	}
-	answer.Divide()
-	return true
 }
+
+// perResult bounds the tokens that stand around a result.
+const perResult = 32
 
 func (m *loopModel) Room() int {
-	rounds := m.answer().Rounds
-	last := rounds[len(rounds)-1]
-	used := last.Input + last.Output
-	if used == 0 { // a server that reports no usage
-		used = m.Model.Quote(&m.Call).Input
-	}
-	// The answer needs room too, but a limit as large as the window must not leave the tools none.
-	reserved := min(m.quote.Output, m.Model.ContextWindow/4)
-	return max(0, min(m.headroom, m.Model.ContextWindow-used-reserved))
+	return min(m.bounds.Headroom, m.windowLeft()-m.answerRoom()-perResult*len(m.unanswered))
 }
 
-// finishLoop cites the numbered results in the answer, and adds the images.
-func (a *attempt) finishLoop(outcome loop.Outcome, unanswered bool) {
-	answer := a.answer()
-	c := answer.Choice(0)
+func (m *loopModel) windowLeft() int { return cmp.Or(m.Model.ContextWindow, math.MaxInt32) - m.tokens }
+
+// answerRoom is the part of the window that is kept for the answer. An output
+// limit as large as the window must not leave the tools nothing.
+func (m *loopModel) answerRoom() int {
+	quarter := m.Model.ContextWindow / 4
+	return min(cmp.Or(m.quote.Output, quarter), quarter)
+}
+
+func (m *loopModel) Answer(results []loop.Result) loop.Outcome {
+	m.unanswered = nil
+	m.closeResponse()
+	for i := range results {
+		m.addResult(&results[i])
+	}
+	if m.answer().Choice(0).Calls > 0 {
+		return loop.HandedOver
+	}
+	m.answer().Divide()
+	m.prepareRound()
+	switch {
+	case m.windowLeft() <= m.answerRoom()+perResult:
+		return loop.WindowFull
+	case !m.affordsTwoRounds():
+		return loop.Ceiling
+	default:
+		return ""
+	}
+}
+
+// closeResponse makes what the model has said since the last results a message of the turn.
+func (m *loopModel) closeResponse() {
+	c := m.answer().Choice(0)
+	response := m.openResponse(c)
+	response.Items = slices.DeleteFunc(response.Items, func(item translate.Item) bool {
+		return slices.ContainsFunc(m.unanswered, func(call *translate.Part) bool { return call.ID == item.ID })
+	})
+	if len(response.Items) > 0 {
+		m.turn.rounds = append(m.turn.rounds, response)
+	}
+	m.turn.open = len(c.Parts)
+}
+
+func (m *loopModel) addResult(result *loop.Result) {
+	m.turn.rounds = append(m.turn.rounds, result.Message())
+	m.tokens += perResult + len(result.Text)
+	if result.Use.Kind == "" {
+		return
+	}
+	m.bill.cost += result.Fee
+	m.bounds.Fees -= result.Fee
+	m.record.Tools = append(m.record.Tools, ToolRun{Kind: result.Use.Kind, Took: result.Took, Error: result.Use.Error})
+	if result.Truncated {
+		m.Notes.Warn(translate.Warning{Code: translate.WarnTruncated, Message: "A tool's result was cut to fit its limit or the model's window."})
+	}
+	if result.Inline != "" {
+		m.inline = append(m.inline, result.Inline)
+	}
+	result.Use.ID = result.Call.ID
+	m.answer().AddUse(&result.Use).Proxied = true
+	m.pass(&translate.Event{Kind: translate.EventToolUse, ToolUse: &result.Use}, nil)
+}
+
+// prepareRound makes the call the one that follows the results.
+func (m *loopModel) prepareRound() {
+	m.lowerUses() // a provider's tool that is used up is left out
+	m.replayTurn()
+	m.Call.Choice = translate.ToolChoice{} // forced again, the model could never answer
+	// Servers such as vLLM refuse an output limit that passes the end of the window.
+	if left := max(m.windowLeft(), m.answerRoom()); m.Call.Params.Int(translate.MaxTokens) > left {
+		m.Call.Params[translate.MaxTokens] = span.Int(left)
+	}
+}
+
+func (m *loopModel) nextQuote() catalog.Quote {
+	return m.Model.Quote(&m.Call).WithInput(min(m.tokens, cmp.Or(m.Model.ContextWindow, m.tokens)))
+}
+
+// affordsTwoRounds reports whether the ceiling covers another round with the tools and a last one without.
+// It does, unless resumed pauses or a flood of calls took more than the ceiling assumed.
+func (m *loopModel) affordsTwoRounds() bool {
+	rest := m.bounds
+	rest.Rounds = 2
+	return !m.quote.Bounded || m.bill.cost+m.nextQuote().WithLoop(rest).Ceiling <= m.quote.Ceiling
+}
+
+// fitLastRound lowers the output limit to what is left of the ceiling, and reports false if that is nothing.
+func (m *loopModel) fitLastRound() bool {
+	next, left := m.nextQuote(), m.quote.Ceiling-m.bill.cost
+	if !m.quote.Bounded || next.Ceiling <= left {
+		return true
+	}
+	output := next.OutputWithin(left)
+	m.Call.Params[translate.MaxTokens] = span.Int(output)
+	return output > 0
+}
+
+// finish cites the numbered results in the answer, and adds the images.
+func (m *loopModel) finish(outcome loop.Outcome) {
+	c := m.answer().Choice(0)
 	if outcome.Guarded() {
-		a.Notes.Warn(translate.Warning{Code: translate.WarnLoopEnded,
+		m.Notes.Warn(translate.Warning{Code: translate.WarnLoopEnded,
 			Message: "The tool loop was ended by " + string(outcome) + ", and the model had a last round without the tools."})
 	}
-	if unanswered {
-		for _, part := range c.Parts[a.turn.open:] {
-			if part.Hidden {
-				part.Name = "" // no longer the loop's, so it is not kept as awaiting a result
-			}
-		}
-		if c.Calls == 0 && c.Finish.Reason != translate.FinishLength && c.Finish.Reason != translate.FinishFiltered {
-			c.Finish.Reason = translate.FinishIncomplete
-		}
+	if reason := &c.Finish.Reason; m.unanswered != nil && c.Calls == 0 && *reason != translate.FinishLength && *reason != translate.FinishFiltered {
+		*reason = translate.FinishIncomplete
 	}
 	for part := range c.Of(translate.Text) {
-		for _, citation := range a.loop.Citations(part.Text.Unquote()) {
+		for _, citation := range m.loop.Citations(part.Text.Unquote()) {
 			part.Cite(citation)
 		}
 	}
-	if a.inline != nil {
-		a.addText(strings.Join(a.inline, "\n\n"))
+	if c.Calls > 0 {
+		m.closeResponse()
 	}
-	if references := a.loop.References(); len(references) > 0 && c.Calls == 0 {
-		key := answerKey(join(c.Content(nil, a.Call.Stream)))
-		a.States.put(a.ctx, a.x.Scope, key, &turnState{References: references}, !a.x.Result.Grounded())
+	if m.inline != nil {
+		m.addText(strings.Join(m.inline, "\n\n"))
+		m.turn.open = len(c.Parts) // the images are no part of what the model said
+	}
+	if c.Calls == 0 {
+		m.keepReferences(c)
+	}
+}
+
+// keepReferences keeps the numbered results under the answer, if the turn added any. Other
+// answers get none: a "You are welcome" would hand them to every conversation that has one.
+func (a *attempt) keepReferences(c *translate.Choice) {
+	found := slices.ContainsFunc(a.answer().Tools, func(use translate.Use) bool { return use.Proxied && len(use.Sources) > 0 })
+	if content := a.givenText(c); found && !content.Blank() {
+		a.States.put(a.ctx, a.x.Scope, answerKey(content), &turnState{References: a.loop.References()}, !a.x.Result.Grounded())
 	}
 }
 
@@ -159,7 +259,7 @@ func (a *attempt) addText(text string) {
 
 // answerKey is the key of the numbered results behind an answer, which has no call's id to go by.
 func answerKey(content span.Text) string {
-	sum := sha256.Sum256([]byte(strings.TrimSpace(content.Unquote())))
+	sum := sha256.Sum256([]byte(strings.TrimSpace(tools.WithoutInlineImages(content).Unquote())))
 	return "answer-" + hex.EncodeToString(sum[:])
 }
 

@@ -14,7 +14,9 @@ import (
 )
 
 const (
-	maxImages                     = 10
+	// MaxImages is the most that one request may ask for.
+	MaxImages = 10
+
 	minSide, defaultSide, maxSide = 64, 1024, 2048
 
 	inlineStart = "![image](data:image/"
@@ -60,8 +62,8 @@ func (b *Box) imageJob(request *ImageRequest) (*comfy.Job, error) {
 		return nil, errTurnedOff
 	case strings.TrimSpace(request.Prompt) == "":
 		return nil, remote.Fail(remote.InvalidInput, "prompt is empty")
-	case request.N < 0 || request.N > maxImages:
-		return nil, remote.Fail(remote.InvalidInput, "n must be from 1 to %d", maxImages)
+	case request.N < 0 || request.N > MaxImages:
+		return nil, remote.Fail(remote.InvalidInput, "n must be from 1 to %d", MaxImages)
 	}
 	job := &comfy.Job{Workflow: b.generation, Prompt: request.Prompt, Width: defaultSide, Height: defaultSide}
 	if request.Input != nil {

@@ -41,7 +41,7 @@ func (r *Reference) source() translate.Source { return translate.Source{URL: r.U
 
 // References returns the latest numbered results, for the session of the next turn.
 func (s *Session) References() []Reference {
-	s.mu.Lock()
+	s.lockReferences()
 	defer s.mu.Unlock()
 	kept := slices.Clone(s.references[max(0, len(s.references)-maxKeptReferences):])
 	for i := range kept {
@@ -50,7 +50,7 @@ func (s *Session) References() []Reference {
 	return kept
 }
 
-// referLocked numbers a page and makes it known. A page keeps the number that it has.
+// referLocked numbers a page, which makes it readable. A page keeps the number that it has.
 func (s *Session) referLocked(address *url.URL, title, snippet string) Reference {
 	link := address.String()
 	i := slices.IndexFunc(s.references, func(r Reference) bool { return r.URL == link })
@@ -60,7 +60,6 @@ func (s *Session) referLocked(address *url.URL, title, snippet string) Reference
 		if i > 0 {
 			s.references[i].Number += s.references[i-1].Number
 		}
-		s.known.add(link)
 	}
 	r := &s.references[i]
 	r.Title = cmp.Or(r.Title, oneLine(title, maxTitle), oneLine(address.Hostname(), maxTitle))
@@ -90,7 +89,10 @@ var marks = sync.OnceValue(func() *regexp.Regexp {
 // Citations returns a citation for each of answer's references to a numbered
 // result. Each covers the mark itself, counted in code points.
 func (s *Session) Citations(answer string) []translate.Citation {
-	s.mu.Lock()
+	if !strings.ContainsAny(answer, "[【") {
+		return nil
+	}
+	s.lockReferences()
 	defer s.mu.Unlock()
 	if len(s.references) == 0 {
 		return nil

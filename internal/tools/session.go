@@ -3,6 +3,8 @@ package tools
 import (
 	"cmp"
 	"context"
+	"net/url"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -15,42 +17,77 @@ import (
 
 // A Session is the tools' side of one turn. Its methods may be called in parallel.
 type Session struct {
-	box *Box
+	box      *Box
+	messages []translate.Message
 
 	mu         sync.Mutex
+	earlier    func() []Reference // nil once it has been asked
 	known      knownURLs
+	scanned    bool        // known has the URLs of messages
 	references []Reference // by rising number
 	images     []span.Text // in base64; "" for one that the user gave by URL or id
 }
 
 // NewSession starts a turn of the conversation in messages, which must include
-// the operation's instructions. Earlier is what [Session.References] returned
-// for the turn before, if anything. The session keeps no part of messages.
-func (b *Box) NewSession(messages []translate.Message, earlier []Reference) *Session {
-	s := &Session{box: b, known: knownURLs{}, references: append([]Reference(nil), earlier...)}
-	for _, reference := range earlier {
-		s.known.add(reference.URL)
-	}
-	for i := range messages {
-		if m := &messages[i]; m.Role.Instructs() || m.Role == translate.User {
-			for j := range m.Items {
-				s.learn(&m.Items[j])
-			}
+// the operation's instructions and stay valid while tools are run. earlier, if
+// set, finds what [Session.References] returned for the turn before. A turn that
+// needs no numbered result never calls it.
+func (b *Box) NewSession(messages []translate.Message, earlier func() []Reference) *Session {
+	s := &Session{box: b, messages: messages, earlier: earlier, known: knownURLs{}}
+	for item := range s.supplied {
+		if item.Kind == translate.Image && item.Media != nil {
+			s.images = append(s.images, item.Media.Data)
 		}
 	}
 	return s
 }
 
-func (s *Session) learn(item *translate.Item) {
-	if item.Kind == translate.Text {
-		s.known.addFrom(item.Text.Unquote())
+// lockReferences locks s for work on its numbered results.
+func (s *Session) lockReferences() {
+	s.mu.Lock()
+	if s.earlier != nil {
+		s.references, s.earlier = slices.Clone(s.earlier()), nil
 	}
-	if item.Media == nil {
-		return
+}
+
+// supplied yields what the user and the operation put in the conversation.
+func (s *Session) supplied(yield func(*translate.Item) bool) {
+	for i := range s.messages {
+		if m := &s.messages[i]; m.Role.Instructs() || m.Role == translate.User {
+			for j := range m.Items {
+				if !yield(&m.Items[j]) {
+					return
+				}
+			}
+		}
 	}
-	s.known.add(item.Media.URL.Unquote())
-	if item.Kind == translate.Image && s.box.Offers(translate.ImageEdit) {
-		s.images = append(s.images, item.Media.Data.Clone())
+}
+
+// mayReadLocked applies the provenance rule. The conversation is scanned only
+// for a URL that no search returned, since a long one takes milliseconds.
+func (s *Session) mayReadLocked(address *url.URL) bool {
+	for _, reference := range s.references {
+		s.known.add(reference.URL)
+	}
+	if !s.scanned && !s.known.has(address) {
+		s.scanned = true
+		for item := range s.supplied {
+			if item.Kind == translate.Text {
+				s.known.addFrom(item.Text.Unquote())
+			} else if item.Media != nil {
+				s.known.add(item.Media.URL.Unquote())
+			}
+		}
+	}
+	return s.known.has(address)
+}
+
+// Found makes readable what a provider's own search returned.
+func (s *Session) Found(sources []translate.Source) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, source := range sources {
+		s.known.add(source.URL)
 	}
 }
 
@@ -88,7 +125,7 @@ func (s *Session) Run(ctx context.Context, tool *translate.Builtin, argumentsJSO
 	} else {
 		result.Billable = true
 	}
-	result.fit(min(room, s.box.MostTokens(tool)))
+	result.Fit(min(room, s.box.MostTokens(tool)))
 	return result
 }
 
@@ -127,8 +164,8 @@ func word(value span.Raw) string {
 
 const cutNotice = "\n\n[The rest is cut off.]"
 
-// fit cuts r's text to limit bytes, and tells the model of any cut if there is room to.
-func (r *Result) fit(limit int) {
+// Fit cuts r's text to limit bytes, and tells the model of any cut if there is room to.
+func (r *Result) Fit(limit int) {
 	r.Truncated = r.Truncated || len(r.Text) > limit
 	switch {
 	case r.Truncated && limit >= 2*len(cutNotice):

@@ -144,13 +144,27 @@ func TestURLsAreFoundAsPeopleWriteThem(t *testing.T) {
 	}
 }
 
-func TestSessionKeepsNoPartOfTheRequest(t *testing.T) {
+func TestWhatOutlivesATurnKeepsNoPartOfTheRequest(t *testing.T) {
 	w := newWeb(t, nil)
 	buffer := []byte(w.url + "/a")
 	s := w.NewSession([]translate.Message{{Role: translate.User, Items: []translate.Item{{Text: span.Text(span.View(buffer))}}}}, nil)
+	got := s.Run(t.Context(), fetchTool, `{"url":"`+span.View(buffer)+`"}`, ample)
 	clear(buffer)
-	if got := fetch(t, s, w.url+"/a"); !got.Billable {
-		t.Errorf("got %+v", got)
+	if !got.Billable || got.Use.Sources[0].URL != w.url+"/a" || s.References()[0].URL != w.url+"/a" {
+		t.Errorf("got %+v and %+v", got, s.References())
+	}
+}
+
+func TestConversationIsScannedOnlyToReadAURLFromIt(t *testing.T) {
+	w := newWeb(t, nil)
+	w.hits = []hit{{URL: w.url + "/found"}}
+	s := w.asked("See " + w.url + "/given")
+	s.Run(t.Context(), searchTool, `{"query":"tides"}`, ample)
+	if got := fetch(t, s, "1"); !got.Billable || s.scanned {
+		t.Errorf("a result was read as %+v, with scanned=%v", got, s.scanned)
+	}
+	if got := fetch(t, s, w.url+"/given"); !got.Billable {
+		t.Errorf("the user's URL was read as %+v", got)
 	}
 }
 
@@ -204,7 +218,7 @@ func TestResultsCarryOverToTheNextTurn(t *testing.T) {
 		t.Fatal(err)
 	}
 
-	next := w.NewSession([]translate.Message{says(translate.User, w.url+"/three")}, earlier)
+	next := w.NewSession([]translate.Message{says(translate.User, w.url+"/three")}, func() []Reference { return earlier })
 	for _, arguments := range []string{`{"url":2}`, `{"url":"[2]"}`, `{"url":"` + w.url + `/two"}`} {
 		if got := next.Run(t.Context(), fetchTool, arguments, ample); got.Text != "[2] Two\n"+w.url+"/two\n\nHigh water at noon." {
 			t.Errorf("%s: %+v", arguments, got)
@@ -258,7 +272,9 @@ func TestResultsKeepToEveryLimit(t *testing.T) {
 }
 
 func TestCitations(t *testing.T) {
-	s := newWeb(t, nil).NewSession(nil, []Reference{{Number: 1, URL: "a"}, {Number: 2, URL: "b"}, {Number: 3, URL: "c"}})
+	s := newWeb(t, nil).NewSession(nil, func() []Reference {
+		return []Reference{{Number: 1, URL: "a"}, {Number: 2, URL: "b"}, {Number: 3, URL: "c"}}
+	})
 	for answer, want := range map[string]string{
 		"Київ 🌊 [2] і [1].":                 "b 7-10 a 13-16",
 		"[1][3]":                            "a 0-3 c 3-6",

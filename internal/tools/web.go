@@ -29,7 +29,7 @@ func (s *Session) search(ctx context.Context, tool *translate.Builtin, text stri
 		return err
 	}
 
-	s.mu.Lock() // for the whole list, so that its numbers are consecutive
+	s.lockReferences() // for the whole list, so that its numbers are consecutive
 	defer s.mu.Unlock()
 	var entries []string
 	for _, hit := range found {
@@ -62,7 +62,7 @@ func (s *Session) fetch(ctx context.Context, tool *translate.Builtin, target str
 		return err
 	}
 
-	s.mu.Lock()
+	s.lockReferences()
 	reference := s.referLocked(address, page.Title, "")
 	s.mu.Unlock()
 	result.Use.Sources = []translate.Source{reference.source()}
@@ -73,7 +73,7 @@ func (s *Session) fetch(ctx context.Context, tool *translate.Builtin, target str
 
 // resolve returns the known URL that the model means by target.
 func (s *Session) resolve(target string) (*url.URL, error) {
-	s.mu.Lock()
+	s.lockReferences()
 	defer s.mu.Unlock()
 	if number, err := strconv.Atoi(strings.Trim(target, "[]")); err == nil {
 		reference, ok := s.numberedLocked(number)
@@ -89,7 +89,7 @@ func (s *Session) resolve(target string) (*url.URL, error) {
 	if !ok {
 		return nil, remote.Fail(remote.InvalidInput, "url must be an http or https URL, or the number of a result")
 	}
-	if !s.known.has(address) {
+	if !s.mayReadLocked(address) {
 		return nil, remote.Fail(remote.UnknownURL, "only a URL that the user gave or that a search returned can be read, with nothing changed or added")
 	}
 	return address, nil
