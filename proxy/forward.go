@@ -1,3 +1,62 @@
 package proxy
 
-var forwardRoutes []route
+import (
+	"net/http"
+
+	"github.com/valyala/fasthttp"
+
+	"toolgate/internal/app"
+	"toolgate/translate"
+	"toolgate/translate/span"
+)
+
+// forwardRoutes has a route for each path. What the provider is sent is that
+// constant, never the caller's spelling of it, and never the caller's query.
+var forwardRoutes = func() (routes []route) {
+	for _, path := range app.ForwardPaths {
+		e := &endpoint{
+			name:  path[1:],
+			admit: func(c *call, x *exchange) *translate.Error { return c.admitForward(x, path) },
+			answer: func(c *call, err *translate.Error) bool {
+				if err == nil {
+					c.out.Literal(span.View(c.Forward.Answer))
+				}
+				return err == nil
+			},
+			stream: func(*call) translate.StreamEncoder { return relay{} },
+		}
+		routes = append(routes, route{http.MethodPost, path, e.serve})
+	}
+	return routes
+}()
+
+func (c *call) admitForward(x *exchange, path string) *translate.Error {
+	form, err := app.ReadForm(c.input.body, x.header(fasthttp.HeaderContentType), c.live.Limits.Depth)
+	if err == nil {
+		err = c.live.RouteForward(&c.Call, path, x.deployment, form)
+	}
+	switch {
+	case err != nil:
+		return err
+	case x.header("Idempotency-Key") != "":
+		c.identity = form.Identity()
+	case path == "/audio/speech" && !c.Stream:
+		// Speech is played while it is made. With a key it is gathered, to be durable before it is sent.
+		c.Stream, c.binary = true, true
+	}
+	return nil
+}
+
+// relay is the encoder of a stream that is passed on as it is.
+type relay struct{}
+
+func (relay) Event(w *span.Writer, e *translate.Event, _ *translate.Part) { w.Literal(string(e.Text)) }
+
+func (relay) Finish(*span.Writer) {}
+
+// Fail first ends any event that the provider left open.
+func (relay) Fail(w *span.Writer, err *translate.Error) {
+	err.Write(w.Literal("\ndata: {")).Literal("}\n\n")
+}
+
+func (relay) KeepAlive(w *span.Writer) { w.Literal(": keep-alive\n") }

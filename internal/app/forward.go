@@ -1,0 +1,57 @@
+package app
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"toolgate/internal/run"
+	"toolgate/policy"
+	"toolgate/translate"
+)
+
+// A Forward is a call that holds no conversation: embeddings, moderations, audio or images.
+type Forward = run.Forward
+
+// ForwardPaths are all the endpoints that may be forwarded. None can call a model with tools.
+var ForwardPaths = []string{
+	"/embeddings", "/moderations",
+	"/audio/speech", "/audio/transcriptions", "/audio/translations",
+	"/images/generations", "/images/edits", "/images/variations",
+}
+
+// forwardTimeout is that of OpenAI's SDKs.
+const forwardTimeout = 10 * time.Minute
+
+// RouteForward makes c a call of one of [ForwardPaths]. deployment is the model that its address names, if any.
+func (l *Live) RouteForward(c *Call, path, deployment string, form *Form) *translate.Error {
+	group, _, _ := strings.Cut(path[1:], "/")
+	painted := l.paints(path)
+	if !painted && !slices.Contains(l.Forward.Paths, group) {
+		return translate.Errorf(http.StatusNotFound, "unknown_url",
+			"toolgate does not forward /v1%s. Name a provider in forward.provider, and list %s in forward.paths.", path, group)
+	}
+	// No operation can have such a name, so only the budgets that list none apply.
+	c.Operation = &policy.Operation{Name: "forward:" + group, Mode: policy.Open, Timeout: forwardTimeout, Targets: make([]policy.Target, 1)}
+	c.Result.Operation, c.Forward = c.Operation.Name, &Forward{Path: path}
+	if key := c.Caller.key; key != nil && !key.Forward {
+		return translate.Errorf(http.StatusForbidden, "forward_not_allowed", "Key %q may not call /v1%s. Give it forward: true.", key.Name, path)
+	}
+
+	const longestName = 256
+	name := cmp.Or(deployment, form.Value("model"))
+	if len(name) > longestName {
+		return translate.Invalid("model", "is too long for the name of a model")
+	}
+	if painted {
+		return l.routePainting(c, name, form)
+	}
+	f := c.Forward
+	f.Model = strings.Clone(strings.TrimPrefix(name, l.Forward.Provider+"/"))
+	f.Body, f.BodyType = form.withModel(f.Model)
+	c.First.Model = l.Catalog.Model(l.Forward.Provider, cmp.Or(f.Model, "default"))
+	c.Stream = strings.EqualFold(form.Value("stream"), "true") || form.Value("stream_format") == "sse"
+	return nil
+}

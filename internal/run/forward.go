@@ -1,0 +1,173 @@
+package run
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"net/http"
+	"time"
+
+	"toolgate/catalog"
+	"toolgate/internal/upstream"
+	"toolgate/policy"
+	"toolgate/translate"
+	"toolgate/translate/openai"
+	"toolgate/translate/span"
+)
+
+// A Forward is a call that holds no conversation, and so has no policy: it is
+// passed on as it came, and its answer is passed back.
+type Forward struct {
+	// Path is the provider's endpoint, such as /embeddings, and Model the name in Body.
+	Path, Model string
+	Body        []byte
+	BodyType    string
+	// Painting, if set, is made by the image backend, and no provider is called.
+	Painting *Painting
+
+	// AnswerType is set once there is an answer. In a stream, its bytes go to the
+	// execution's Output as the Text of deltas. Otherwise they are in Answer.
+	AnswerType string
+	Answer     []byte
+}
+
+// Forward makes an execution of f. It is one attempt at x.First, with the same budgets and record as any.
+func (r *Runner) Forward(ctx context.Context, x *Execution, f *Forward) (err *translate.Error) {
+	a, model := r.newAttempt(ctx, x), x.First.Model
+	defer a.publish()
+	a.Plan = policy.Plan{Model: model}
+	a.progress = progress{client: a.Clients[model.Provider], quote: f.quote(model)}
+	a.record = Attempt{Model: model, Began: time.Now(), Ceiling: translate.Amount{USD: a.quote.Ceiling, Known: a.quote.Bounded}}
+	a.deadline = a.record.Began.Add(x.Operation.Timeout)
+	x.Result.Receipt = translate.Receipt{Cost: translate.Amount{Known: true}, Ceiling: translate.Amount{Known: true}}
+	x.Result.Provider, x.Result.Host, x.Result.Model = model.Provider, model.Host, model.Name
+
+	reservation, err := a.reserve()
+	if err != nil {
+		return err
+	}
+	defer func() { a.settle(reservation, err) }()
+	if f.Painting != nil {
+		return a.paint(f)
+	}
+	return a.relay(f)
+}
+
+func (f *Forward) free() bool { return f.Path == "/moderations" }
+
+func (f *Forward) quote(model *catalog.Model) catalog.Quote {
+	switch {
+	case f.Painting != nil:
+		return f.Painting.quote(model)
+	case f.free():
+		return catalog.Quote{Bounded: true}
+	case f.Path == "/embeddings":
+		return model.QuoteEmbedding(len(f.Body))
+	default:
+		return catalog.Quote{Why: "Nothing bounds what a provider bills for audio or images."}
+	}
+}
+
+func (a *attempt) relay(f *Forward) *translate.Error {
+	a.bill.tried, a.bill.open = true, !f.free()
+	resp, err := a.client.Send(a.ctx, &upstream.Request{
+		Route: upstream.Route{Path: f.Path, Model: f.Model}, Body: f.Body, ContentType: f.BodyType, Origin: a.x.Origin, Deadline: a.deadline,
+	})
+	if err != nil {
+		a.bill.open = a.bill.open && err.Code != upstream.CodeUnreachable
+		return err
+	}
+	defer resp.Close()
+	if resp.Status() != http.StatusOK {
+		a.bill.open = false
+		body, _ := resp.ReadAll() // the status says enough without it
+		return ForCaller(openai.DecodeError(a.Model.Host, resp.Status(), body), resp, a.client, a.x.Origin)
+	}
+
+	a.answer().StartRound()
+	answerType := cmp.Or(string(resp.ContentType()), "application/octet-stream")
+	if a.x.Output != nil {
+		err = a.relayPieces(f, resp, answerType)
+	} else {
+		err = a.relayWhole(f, resp, answerType)
+	}
+	if err == nil && !f.free() {
+		a.charge(nil)
+	}
+	return err
+}
+
+func (a *attempt) relayWhole(f *Forward, resp *upstream.Response, answerType string) *translate.Error {
+	body, err := resp.ReadAll()
+	if err != nil {
+		return err
+	}
+	f.Answer, f.AnswerType = bytes.Clone(body), answerType
+	a.meter(body)
+	return nil
+}
+
+// relayPieces passes the answer on as it arrives. Events go out in whole lines,
+// so that a keep-alive or an error never lands inside one.
+func (a *attempt) relayPieces(f *Forward, resp *upstream.Response, answerType string) *translate.Error {
+	const longestLine = 64 << 20
+	isEvents := resp.IsStream(false)
+	var held []byte
+	pass := func(n int) {
+		f.AnswerType = answerType
+		a.relayBytes(held[:n], isEvents)
+		held = append(held[:0], held[n:]...)
+	}
+	for {
+		piece, err := resp.NextPiece()
+		if err != nil {
+			return err
+		}
+		if held = append(held, piece...); len(held) > longestLine {
+			return translate.Garbled(a.Model.Host)
+		}
+		if piece == nil {
+			pass(len(held))
+			return nil
+		}
+		if !isEvents {
+			pass(len(held))
+		} else if end := bytes.LastIndexByte(piece, '\n'); end >= 0 {
+			pass(len(held) - len(piece) + end + 1)
+		}
+	}
+}
+
+func (a *attempt) relayBytes(piece []byte, isEvents bool) {
+	if a.record.FirstOutput == 0 {
+		a.record.FirstOutput = time.Since(a.record.Began)
+	}
+	a.x.Output.Event(&translate.Event{Kind: translate.EventDelta, Text: span.Text(span.View(piece))}, nil)
+	a.x.Output.Flush()
+	if !isEvents {
+		return
+	}
+	for line := range bytes.Lines(piece) {
+		if data, ok := bytes.CutPrefix(line, []byte("data:")); ok {
+			a.meter(data)
+		}
+	}
+}
+
+// meter takes the usage from an answer or an event, if that is JSON and has any.
+func (a *attempt) meter(document []byte) {
+	var answer struct {
+		Usage struct {
+			Prompt  int `json:"prompt_tokens"`
+			Input   int `json:"input_tokens"`
+			Output  int `json:"output_tokens"`
+			Details struct {
+				Audio int `json:"audio_tokens"`
+			} `json:"input_token_details"`
+		} `json:"usage"`
+	}
+	if u := &answer.Usage; span.Decode(document, &answer) == nil && max(u.Prompt, u.Input, u.Output) > 0 {
+		a.answer().Rounds[0] = translate.Usage{Input: max(u.Prompt, u.Input, 0), AudioInput: max(u.Details.Audio, 0), Output: max(u.Output, 0)}
+		a.bill.reported = true
+	}
+}
