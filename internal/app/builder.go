@@ -9,7 +9,6 @@ import (
 
 	"toolgate/internal/config"
 	"toolgate/policy"
-	"toolgate/translate"
 )
 
 // The parts of an operation as a form has them.
@@ -124,7 +123,7 @@ func review(file *config.Document, edit *Edit) *Review {
 		if i < len(op.Targets) {
 			target = op.Targets[i]
 		}
-		r.Targets = append(r.Targets, offer(cfg, op, target.Model, edit.toolsOf(i)))
+		r.Targets = append(r.Targets, offer(cfg, op, &target, edit.toolsOf(i)))
 	}
 	return r
 }
@@ -140,7 +139,7 @@ func (e *Edit) toolsOf(i int) *DraftTarget {
 func (r *Review) fillLimits(edit *Edit) (filled bool) {
 	for i, target := range r.Targets {
 		for _, tool := range target.Tools {
-			if tool.On && slices.Contains(tool.Settings, translate.SettingMaxUses) && (i == 0 || edit.Targets[i].OwnTools) {
+			if tool.On && tool.needsLimit && (i == 0 || edit.Targets[i].OwnTools) {
 				chosen := edit.Targets[i].Builtin(tool.Kind)
 				filled = filled || chosen.MaxUses == ""
 				chosen.MaxUses = cmp.Or(chosen.MaxUses, strconv.Itoa(policy.DefaultUses))

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -29,9 +30,12 @@ type ToolOffer struct {
 	Runners  []translate.Runner
 	Settings []translate.ToolSetting
 	Price    string
+
+	needsLimit bool
 }
 
-func offer(cfg *config.Config, op *policy.Operation, model *catalog.Model, chosen *DraftTarget) (o TargetOffer) {
+func offer(cfg *config.Config, op *policy.Operation, target *policy.Target, chosen *DraftTarget) (o TargetOffer) {
+	model := target.Model
 	if model != nil {
 		o.Model = new(describeModel(model))
 	}
@@ -54,7 +58,7 @@ func offer(cfg *config.Config, op *policy.Operation, model *catalog.Model, chose
 			tool.Runners = append(tool.Runners, translate.RunAuto)
 		}
 		if model != nil {
-			tool.describe(cfg, alone(op, model, kind, tool.Run))
+			tool.describe(cfg, alone(op, model, kind, tool.Run), target)
 		}
 		o.Tools = append(o.Tools, tool)
 	}
@@ -79,20 +83,24 @@ func lacking(probe *policy.Operation) string {
 	return ""
 }
 
-func (t *ToolOffer) describe(cfg *config.Config, probe *policy.Operation) {
+func (t *ToolOffer) describe(cfg *config.Config, probe *policy.Operation, target *policy.Target) {
 	if t.Lacking = lacking(probe); t.Lacking != "" {
 		return
 	}
-	model := probe.Targets[0].Model
+	model := target.Model
+	if tool := translate.FindBuiltin(target.Builtins, t.Kind); tool != nil { // its settings decide who runs it under auto
+		probe.Targets[0].Builtins[0], probe.Targets[0].Functions = *tool, target.Functions
+	}
 	if plan := policy.Bare(probe, &probe.Targets[0]); len(plan.Proxied) == 0 {
-		native := model.Tools[t.Kind]
+		native := cmp.Or(model.Tools[t.Kind], new(catalog.Tool))
 		t.Settings, t.Price = native.Settings, priceSentence(native.Price, native.Billing)
 	} else if fee := cfg.ToolLoop(plan).LikelyFees; fee > 0 {
 		t.Settings, t.Price = policy.ProxySettings(t.Kind), priceSentence(fee, catalog.PerUse)
 	} else {
 		t.Settings, t.Price = policy.ProxySettings(t.Kind), priceSentence(0, "")
 	}
-	if t.Run == translate.RunAuto { // the proxy steps in for a setting that the provider lacks
+	t.needsLimit = slices.Contains(t.Settings, translate.SettingMaxUses)
+	if slices.Contains(t.Runners, t.Run) && t.Run == translate.RunAuto { // the proxy steps in for a setting that the provider lacks
 		t.Settings = slices.Concat(t.Settings, policy.ProxySettings(t.Kind))
 	}
 }

@@ -61,7 +61,8 @@ type Config struct {
 	RoundState RoundState
 	Limits     Limits
 
-	secrets []string
+	// secrets and interpolated are the values that the console conceals.
+	secrets, interpolated []string
 }
 
 // Names with a fixed meaning.

@@ -131,6 +131,8 @@ func (d *Document) Revise(draft *Draft) *Revision {
 	}
 	if r.After = r.show(now); old != nil {
 		r.Before = r.show(old)
+	} else if d.loader.root.key("operations").given() {
+		r.Before = "operations:\n"
 	}
 	return r
 }

@@ -125,16 +125,19 @@ func TestARevisionChangesNothingElse(t *testing.T) {
 	}
 }
 
-// Whatever is typed, in whatever layout, is saved and reads back as that text.
-func TestADraftReadsBackAsItWasTyped(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 2))
-	pieces := []string{"${FIVE}", "$", "$${FIVE}", "${A:-${FIVE}}", "\n", " ", "#", ": ", "'", `"`, `\`, "}", ",", "*m", "!x", "null", "é😀", "\t", "\u2028", "---"}
-	var files []string
+func layouts() (files []string) {
 	for _, c := range revisions {
 		files = append(files, c.file)
 	}
 	slices.Sort(files)
-	for _, file := range slices.Compact(files) {
+	return slices.Compact(files)
+}
+
+// Whatever is typed, in whatever layout, is saved and reads back as that text.
+func TestADraftReadsBackAsItWasTyped(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	pieces := []string{"${FIVE}", "$", "$${FIVE}", "${A:-${FIVE}}", "\n", " ", "#", ": ", "'", `"`, `\`, "}", ",", "*m", "!x", "null", "é😀", "\t", "\u2028", "---"}
+	for _, file := range layouts() {
 		for range 8 {
 			var typed string
 			for range 1 + random.IntN(4) {
@@ -163,6 +166,72 @@ func TestADraftReadsBackAsItWasTyped(t *testing.T) {
 	}
 }
 
+// Any run of changes can be saved, says what was asked for, and leaves the comments around it.
+func TestManyChangesInARow(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	some := func(list ...string) []string {
+		random.Shuffle(len(list), func(i, j int) { list[i], list[j] = list[j], list[i] })
+		return list[:random.IntN(len(list)+1)]
+	}
+	changes := []func(*Draft, *DraftTarget){
+		func(d *Draft, _ *DraftTarget) { d.Match = some("x", "y-*", "z") },
+		func(d *Draft, _ *DraftTarget) { d.MaxOutputTokens = strings.Join(some("1", "2"), "") },
+		func(d *Draft, _ *DraftTarget) {
+			d.Overrides = DraftOverrides{Tools: !d.Overrides.Tools, Parameters: some("seed", "stop")}
+		},
+		func(d *Draft, _ *DraftTarget) { d.Format = DraftFormat{} },
+		func(d *Draft, _ *DraftTarget) {
+			d.Format = DraftFormat{Kind: "json_schema", Schema: `{"required":["a"]}`}
+		},
+		func(d *Draft, _ *DraftTarget) { d.Targets = append(d.Targets, DraftTarget{Model: "gpt-5"}) },
+		func(d *Draft, _ *DraftTarget) { d.Targets = slices.Delete(d.Targets, 1, min(2, len(d.Targets))) },
+		func(_ *Draft, t *DraftTarget) { t.OwnTools = !t.OwnTools },
+		func(_ *Draft, t *DraftTarget) { t.Builtins = nil },
+		func(_ *Draft, t *DraftTarget) {
+			t.Builtins = []DraftBuiltin{search("3")}
+			t.Builtins[0].Allowed = some("a.example", "b.example", "c.example")
+		},
+		func(_ *Draft, t *DraftTarget) {
+			t.Functions = append(t.Functions, DraftFunction{Name: "f", Schema: `{"type":"object"}`})
+		},
+		func(_ *Draft, t *DraftTarget) { t.Functions = t.Functions[min(1, len(t.Functions)):] },
+	}
+	for _, file := range layouts() {
+		text := file
+		for range 12 {
+			var asked Draft
+			r := revise(openText(t, text), func(d *Draft) {
+				for range 3 {
+					changes[random.IntN(len(changes))](d, &d.Targets[random.IntN(len(d.Targets))])
+				}
+				asked = *d
+			})
+			saved, err := r.text()
+			if err != nil {
+				t.Fatalf("%v:\n%s\nto\n%s", err, text, r.After)
+			}
+			spell := func(d Draft) string { return dump(new(merger).merge(nil, nil, new(outliner).operation(&d), "")) }
+			if diff := cmp.Diff(spell(asked), spell(openText(t, string(saved)).Draft("a"))); diff != "" {
+				t.Fatalf("%s\nin\n%s\nfrom\n%s", diff, saved, text)
+			}
+			text = string(saved)
+		}
+		for _, comment := range []string{"# head", "# about a", "# cheap", "# about b", "# foot", "# soon", "# z", "# c\n"} {
+			if strings.Contains(file, comment) && !strings.Contains(text, comment) {
+				t.Errorf("%s is gone from\n%s", comment, text)
+			}
+		}
+	}
+}
+
+func TestAFileInAnotherEncodingIsNotDamaged(t *testing.T) {
+	const plain = "store: memory\noperations:\n  a:\n    model: gpt-4o\n"
+	wide := "\xff\xfe" + strings.Join(strings.Split(plain, ""), "\x00") + "\x00"
+	if text, err := revise(openText(t, wide), addSearch).text(); err == nil {
+		t.Errorf("it became %q", text)
+	}
+}
+
 func TestAVariableStaysUnderItsOwnKey(t *testing.T) {
 	r := revise(openText(t, commented), func(d *Draft) {
 		d.Targets = append(d.Targets, DraftTarget{Model: "openai/gpt-5", OwnTools: true, Builtins: d.Targets[0].Builtins})
@@ -172,6 +241,11 @@ func TestAVariableStaysUnderItsOwnKey(t *testing.T) {
 	equal(t, "the copy's sites", op.Targets[1].Builtins[0].Allowed, []string{"a.example", "b.example"})
 	equal(t, "the copy's limit", op.Targets[1].Builtins[0].MaxUses, 5)
 	equal(t, "the description", op.Targets[0].Functions[0].Description.Unquote(), "${FIVE}")
+}
+
+func TestAFallbackKeepsItsVariableWhenItGetsTools(t *testing.T) {
+	r := revise(openText(t, `operations: {a: {model: gpt-4o, fallbacks: ["openai/gpt-${FIVE}"]}}`), func(d *Draft) { d.Targets[1].OwnTools = true })
+	equal(t, "the fallback", r.Config.Operations[0].Targets[1].Model.ID, "openai/gpt-5")
 }
 
 func TestASchemaKeepsTheOrderThatIsTyped(t *testing.T) {

@@ -17,12 +17,16 @@ type merger struct {
 	lostSecret bool
 }
 
-// below extends a path, in which a fallback's tools are the operation's.
+// below extends a path. A fallback's model and tools have the paths of the operation's.
 func below(path string, parent *outline, name string) string {
-	if parent.kind == yaml.SequenceNode {
+	switch {
+	case parent.kind == yaml.SequenceNode:
 		return path
+	case path == "" && name == "fallbacks":
+		return ".model"
+	default:
+		return strings.TrimPrefix(path, ".model") + "." + name
 	}
-	return strings.TrimPrefix(path, ".fallbacks") + "." + name
 }
 
 func (m *merger) noteVariables(o *outline, path string) {

@@ -22,6 +22,7 @@ const (
 func (l *loader) loadOperations() {
 	for name, at := range l.root.key("operations").members() {
 		l.checkName(at, name)
+		l.noteInterpolated(at.node, false)
 		l.Operations = append(l.Operations, l.operation(at, name, l.file.Operations[name]))
 	}
 	if l.HasOperations = len(l.Operations) > 0; !l.HasOperations {

@@ -63,6 +63,14 @@ func (o *outline) unlessEmpty() *outline {
 	return o
 }
 
+// unfolded gives each member a line of its own, unless they are few.
+func (o *outline) unfolded() *outline {
+	if len(o.parts) > 2 {
+		o.style = 0
+	}
+	return o
+}
+
 func mapping(style yaml.Style) *outline { return &outline{kind: yaml.MappingNode, style: style} }
 
 func scalar(tag, text string) *outline {
@@ -129,7 +137,7 @@ func (o *outliner) operation(d *Draft) *outline {
 	return mapping(0).with("mode", word(d.Mode)).with("match", words(d.Match)).with("model", word(d.Targets[0].Model)).
 		with("fallbacks", fallbacks.unlessEmpty()).with("max_output_tokens", count(d.MaxOutputTokens)).with("tools", tools).
 		with("tool_choice", word(d.Choice)).with("response_format", o.format(&d.Format)).with("emulate", emulate).
-		with("tools_on_request", switchedOn(d.ToolsOnRequest)).with("input_overrides", overrides).
+		with("tools_on_request", switchedOn(d.ToolsOnRequest)).with("input_overrides", overrides.unfolded()).
 		with("refuse_when_off", switchedOn(d.RefuseWhenOff && !o.refusalNested)).
 		with("max_functions", count(d.MaxFunctions)).with("max_schema_bytes", count(d.MaxSchemaBytes))
 }
@@ -170,7 +178,7 @@ func (b *DraftBuiltin) outline() *outline {
 	if b.Offline {
 		tool.with(string(translate.SettingOffline), scalar("!!bool", "false"))
 	}
-	return tool
+	return tool.unfolded()
 }
 
 func (o *outliner) format(f *DraftFormat) *outline {

@@ -118,6 +118,8 @@ func (s *splicer) collection(old, now *yaml.Node, limit int) bool {
 	for i, e := range was {
 		switch {
 		case kept[i]:
+		case !flow && i > last: // with the line break before it, since what follows it may be added at its end
+			s.replace(len(strings.TrimSuffix(s.text[:max(s.lineStart(e.start)-1, 0)], "\r")), e.end, "")
 		case !flow && s.startsLine(e.start):
 			s.replace(s.lineStart(e.start), min(s.lineEnd(e.end)+1, len(s.text)), "")
 		case i < last:

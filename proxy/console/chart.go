@@ -57,8 +57,9 @@ func newChart(usage *app.Usage, days int, now time.Time) *chart {
 		stacks[s.Day] = stack
 	}
 
-	step := roundStep(slices.Max(slices.Collect(maps.Values(byDay))))
-	top := ticks * step
+	most := slices.Max(slices.Collect(maps.Values(byDay)))
+	step := roundStep(most)
+	top := (most + step - 1) / step * step
 	for cost := translate.USD(0); cost <= top; cost += step {
 		c.Ticks = append(c.Ticks, label{percent(top-cost, top), cost.String()})
 	}
@@ -97,10 +98,9 @@ func (c *chart) rank(costs map[string]translate.USD) map[string]int {
 	return colourOf
 }
 
-const ticks = 4
-
-// roundStep returns the least of 1, 2, 5, 10 and so on whose ticks reach most.
+// roundStep returns the least of 1, 2, 5, 10 and so on that reaches most in a few ticks.
 func roundStep(most translate.USD) translate.USD {
+	const ticks = 5
 	for power := translate.USD(1); ; power *= 10 {
 		for _, step := range []translate.USD{power, 2 * power, 5 * power} {
 			if ticks*step >= most {

@@ -15,32 +15,34 @@ type tryPage struct {
 	Request          string
 }
 
-func (v *visit) operationNames() (names []string) {
-	for _, op := range v.live.Operations {
-		names = append(names, op.Name)
-	}
-	return names
-}
-
 func (v *visit) try() view {
-	var keys []string
+	var operations, keys []string
+	for _, op := range v.live.Operations {
+		operations = append(operations, op.Name)
+	}
 	for _, key := range v.live.Keys {
 		keys = append(keys, key.Name)
 	}
-	page := tryPage{
-		Operations: newChoice("operation", "Operation", "", "By the request’s model", v.operationNames()...),
+	chosen := v.form.Get("operation")
+	return view{"try", "try", "Try", tryPage{
+		Operations: newChoice("operation", "Operation", chosen, "By the request’s model", operations...),
 		Keys:       newChoice("key", "Send as", "", "No key", keys...),
-	}
-	// The example names a model that lands in the operation.
-	offers := v.live.Offers(app.Caller{}, v.form.Get("operation"))
+		Request:    v.example(chosen),
+	}}
+}
+
+// example returns a request that works as it is, with a model only where one is needed.
+func (v *visit) example(operation string) string {
 	model := "gpt-4o"
-	if i := slices.IndexFunc(offers, func(m app.ModelInfo) bool { return m.ID == model }); i < 0 && len(offers) > 0 {
+	if op := v.live.Routes.Named(operation); op != nil && op.Targets[0].Model != nil {
+		model = ""
+	} else if offers := v.live.Offers(app.Caller{}, operation); len(offers) > 0 &&
+		!slices.ContainsFunc(offers, func(m app.ModelInfo) bool { return m.ID == model }) {
 		model = offers[0].ID
 	}
 	var w span.Writer
-	w.Object("").String("model", model).List("messages").Object("").String("role", "user").String("content", "What is the weather in Kyiv today?")
-	page.Request = indentJSON(string(w.End().End().End().Value()))
-	return view{"try", "try", "Try", page}
+	w.Object("").OptString("model", model).List("messages").Object("").String("role", "user").String("content", "What is the weather in Kyiv today?")
+	return indentJSON(string(w.End().End().End().Value()))
 }
 
 type explanation struct {
@@ -54,7 +56,7 @@ type explanation struct {
 func (v *visit) explain() view {
 	e := explanation{Explanation: v.live.Explain(v.ctx, []byte(v.form.Get("request")), v.form.Get("operation"))}
 	if e.Request != nil {
-		e.URL, e.Body = v.live.Conceal(e.Request.URL), v.live.Conceal(indentJSON(string(e.Request.Body)))
+		e.URL, e.Body = v.live.Conceal(e.Request.URL), v.live.ConcealRequest(indentJSON(string(e.Request.Body)))
 	}
 	for _, warning := range e.Warnings {
 		if warning.Code == translate.WarnIgnored {

@@ -2,9 +2,12 @@ package console
 
 import (
 	"net/http"
+	"os"
+	"strings"
 	"testing"
 
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 
 	"toolgate/internal/dev/fake"
 	"toolgate/internal/dev/harness"
@@ -46,7 +49,9 @@ func chat(model, more string) string {
 
 func TestInABrowser(t *testing.T) {
 	b := startBrowser(t)
-	for name, test := range map[string]func(*testing.T, *browser){"build": buildAndPublish, "try": tryAndSend, "traffic": lookAtTraffic, "empty": lookAtNothing} {
+	for name, test := range map[string]func(*testing.T, *browser){
+		"build": buildAndPublish, "locked": editALockedFile, "try": tryAndSend, "traffic": lookAtTraffic, "empty": lookAtNothing,
+	} {
 		t.Run(name, func(t *testing.T) { test(t, &browser{t, b.ctx}) })
 	}
 }
@@ -108,12 +113,33 @@ func buildAndPublish(t *testing.T, b *browser) {
 	wantText(t, b.text("op-research"), "At most $", "openai/gpt-5-mini")
 	wantText(t, b.text("op-news"), "not guaranteed")
 	b.photograph("operations")
+	b.do(chromedp.EmulateViewport(390, 800))
+	defer b.do(chromedp.EmulateViewport(1280, 860))
+	for _, page := range []string{"/", "/builder?operation=research", "/try", "/traffic"} {
+		b.open(g.AdminURL + page)
+		b.want(`document.documentElement.scrollWidth <= innerWidth || location.pathname`, "true")
+	}
+}
+
+func editALockedFile(t *testing.T, b *browser) {
+	g := harness.Start(t, shop+"admin_key: admin-secret\n")
+	must(t, os.Chmod(g.ConfigPath, 0o400))
+	b.open(strings.Replace(g.AdminURL, "://", "://me:admin-secret@", 1) + "/builder?operation=support")
+	b.set("format.type", "json_schema")
+	b.press("t1.remove")
+	b.photograph("builder-format")
+	b.press("preview")
+	wantText(t, b.text("publication"), "read-only", "json_schema", "Copy the YAML")
+	b.photograph("builder-locked")
+	b.do(chromedp.KeyEvent(kb.Escape))
+	b.want(`$("publication").open + document.activeElement.id`, "falsepreview")
 }
 
 func tryAndSend(t *testing.T, b *browser) {
 	g := harness.Start(t, shop)
 	b.open(g.AdminURL + "/try?operation=support")
 	wantText(t, b.text("explanation"), "At most $", "/v1/messages")
+	b.set("operation", "")
 	b.set("request", chat("gpt-4o", `,"tools":[{"type":"web_search","max_uses":9}]`))
 	wantText(t, b.text("explanation"), "Refused with 422", "max_uses_exceeds_node")
 	b.photograph("try-refused")

@@ -3,6 +3,7 @@ package console
 import (
 	"errors"
 	"html"
+	"maps"
 	"net/http"
 	"net/url"
 	"os"
@@ -148,14 +149,12 @@ func TestNoPageShowsASecret(t *testing.T) {
 	form.Set("version", "stale")
 	shown += act(t, g, form, "publish")
 	for name := range form {
-		hostile := formOf(t, act(t, g, form, ""))
+		hostile := maps.Clone(form)
 		hostile.Set(name, "${SPARE}")
-		if name != "t0.f0.description" && !strings.HasSuffix(name, "position") {
-			shown += act(t, g, hostile, "validate")
-		}
+		shown += act(t, g, hostile, "validate")
 	}
-	// What a variable in the instructions holds is part of the provider's request.
-	shown += strings.ReplaceAll(post(t, g, "/try", url.Values{"request": {question}}), "spare-secret", "")
+	shown += post(t, g, "/try", url.Values{"request": {question}})
+	wantText(t, shown, "Never say ‹secret› or ‹secret›.")
 	for _, secret := range []string{"literal-caller-secret", "commented-secret", "spare-secret", "anthropic-key", "openai-key"} {
 		if i := strings.Index(shown, secret); i >= 0 {
 			t.Errorf("shown: %s", shown[max(i-100, 0):i+len(secret)])
