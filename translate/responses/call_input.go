@@ -35,11 +35,16 @@ func (e *callEncoder) message(m *translate.Message) (err *translate.Error) {
 		e.w.Object("").Text("type", kind).String("call_id", m.CallID)
 		err = e.content("output", m)
 	default:
-		e.w.Object("").String("role", m.Role.String())
+		e.openMessage(m.Role)
 		err = e.content("content", m)
 	}
 	e.w.End()
 	return err
+}
+
+// openMessage writes the type although it is optional: OpenAI's SDK cannot read an item without one.
+func (e *callEncoder) openMessage(role translate.Role) *span.Writer {
+	return e.w.Object("").Text("type", "message").String("role", role.String())
 }
 
 // content writes what a user, a system prompt or a tool says.
@@ -131,11 +136,10 @@ func (e *callEncoder) assistant(m *translate.Message) *translate.Error {
 		switch item.Kind {
 		case translate.Text:
 			if item.Text != "" {
-				e.w.Object("").Text("role", "assistant").Text("content", item.Text).OptString("phase", string(item.Phase)).End()
+				e.openMessage(m.Role).Text("content", item.Text).OptString("phase", string(item.Phase)).End()
 			}
 		case translate.Refusal:
-			e.w.Object("").Text("type", "message").Text("role", "assistant").
-				List("content").Object("").Text("type", "refusal").Text("refusal", item.Text).End().End().End()
+			e.openMessage(m.Role).List("content").Object("").Text("type", "refusal").Text("refusal", item.Text).End().End().End()
 		case translate.FunctionCall:
 			e.functionCall(item)
 		case translate.Reasoning:

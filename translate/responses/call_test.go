@@ -44,25 +44,25 @@ func TestEncodeInput(t *testing.T) {
 		message    translate.Message
 		want, keys string
 	}{
-		{"text", translate.Message{Role: translate.Developer, Name: "ann", Items: items{{Text: `é\n`}}}, `{"role":"developer","content":"é\n"}`, "messages[].name"},
+		{"text", translate.Message{Role: translate.Developer, Name: "ann", Items: items{{Text: `é\n`}}}, `{"type":"message","role":"developer","content":"é\n"}`, "messages[].name"},
 		{"cache marks", translate.Message{Role: translate.System, Items: items{{Text: "a", Cache: &translate.CacheMark{Breakpoint: true, TTL: "30m"}}, {Text: "b", Cache: &translate.CacheMark{}}}},
-			`{"role":"system","content":[{"type":"input_text","text":"a","prompt_cache_breakpoint":{"mode":"explicit","ttl":"30m"}},{"type":"input_text","text":"b"}]}`, "messages[].content[].cache_control"},
+			`{"type":"message","role":"system","content":[{"type":"input_text","text":"a","prompt_cache_breakpoint":{"mode":"explicit","ttl":"30m"}},{"type":"input_text","text":"b"}]}`, "messages[].content[].cache_control"},
 		{"media", translate.Message{Role: translate.User, Items: items{
 			{Kind: translate.Image, Media: &media{Type: "image/png", Data: "AA==", Detail: "low"}}, {Kind: translate.Image, Media: &media{URL: "https://a.example/i"}},
 			{Kind: translate.File, Media: &media{Type: "application/pdf", Data: "AA=="}}, {Kind: translate.File, Media: &media{FileID: "file-1"}},
 			{Kind: translate.Audio, Media: &media{Type: "audio/mpeg", Data: "AA=="}},
-		}}, `{"role":"user","content":[{"type":"input_image","image_url":"data:image/png;base64,AA==","detail":"low"},{"type":"input_image","image_url":"https://a.example/i","detail":"auto"},` +
+		}}, `{"type":"message","role":"user","content":[{"type":"input_image","image_url":"data:image/png;base64,AA==","detail":"low"},{"type":"input_image","image_url":"https://a.example/i","detail":"auto"},` +
 			`{"type":"input_file","file_data":"data:application/pdf;base64,AA==","filename":"file.pdf"},{"type":"input_file","file_id":"file-1"},` +
 			`{"type":"input_audio","input_audio":{"data":"AA==","format":"mp3"}}]}`, ""},
 		{"an earlier answer", translate.Message{Role: translate.Assistant, Items: items{
 			thought, {Text: "a", Phase: translate.Commentary}, {Kind: translate.Refusal, Text: "no"},
 			{Kind: translate.FunctionCall, ID: "a", Namespace: "n", Name: "f"}, {Kind: translate.FunctionCall, Custom: true, ID: "b", Name: "g"},
-		}}, `{"type":"reasoning","id":"rs_1","summary":[{"type":"summary_text","text":"hm"}],"encrypted_content":"gAA"},{"role":"assistant","content":"a","phase":"commentary"},` +
+		}}, `{"type":"reasoning","id":"rs_1","summary":[{"type":"summary_text","text":"hm"}],"encrypted_content":"gAA"},{"type":"message","role":"assistant","content":"a","phase":"commentary"},` +
 			`{"type":"message","role":"assistant","content":[{"type":"refusal","refusal":"no"}]},` +
 			`{"type":"function_call","call_id":"a","namespace":"n","name":"f","arguments":"{}"},{"type":"custom_tool_call","call_id":"b","name":"g","input":""}`, ""},
 		{"reasoning needs its content and its following item", translate.Message{Role: translate.Assistant, Items: items{
 			{Kind: translate.Reasoning, Text: "echoed"}, {Kind: translate.Reasoning, State: &translate.State{ID: "rs_0"}}, {Text: "a"}, thought, {Text: ""}, thought,
-		}}, `{"role":"assistant","content":"a"}`, ""},
+		}}, `{"type":"message","role":"assistant","content":"a"}`, ""},
 		{"an empty result", translate.Message{Role: translate.Tool, CallID: "a", Name: "f"}, `{"type":"function_call_output","call_id":"a","output":""}`, ""},
 		{"a custom tool's result", translate.Message{Role: translate.Tool, CallID: "b", Custom: true, Items: items{{Text: "1"}}}, `{"type":"custom_tool_call_output","call_id":"b","output":"1"}`, ""},
 	}
