@@ -104,7 +104,8 @@ func (a *attempt) startItem(e *translate.Event) {
 	if t.ids[e.Choice] == nil {
 		put(&t.ids, e.Choice, new(callIDs))
 	}
-	item.ID = t.ids[e.Choice].assign(wireID, item.State != nil || a.mayHaveState(e.Choice))
+	// A namespace is state too: chat clients do not send it back.
+	item.ID = t.ids[e.Choice].assign(wireID, item.State != nil || item.Namespace != "" || a.mayHaveState(e.Choice))
 	part := a.answer().Start(e.Choice, &item, hidden)
 	if part.WireID = strings.Clone(wireID); wrapped {
 		put(&t.wrapped, part, new(strings.Builder))
