@@ -39,7 +39,7 @@ func (l *Live) KeepResponse(c *Call, x *responses.Exchange) {
 		return
 	}
 	why := "Google's terms forbid storing an answer that is grounded in its search"
-	if !c.Result.Grounded() {
+	if !c.Result.Grounded() && !x.Grounded {
 		switch err := l.app.ledger.Put(ledger.Response, c.Scope, responses.ID(&c.Result), x.Record(&c.Result), l.ResponseTTL); {
 		case err == nil:
 			l.shareResponse()

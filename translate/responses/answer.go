@@ -25,7 +25,7 @@ func (x *Exchange) WriteAnswer(w *span.Writer, result *translate.Result) {
 }
 
 func (x *Exchange) writeFinished(w *span.Writer, result *translate.Result) {
-	x.writeHead(w, result, result.ModelName(), finalStatus(result)).Null("error")
+	x.writeHead(w, result, result.ModelName(), finalStatus(result)).Bool("store", x.Stores()).Null("error")
 	if reason := incompleteReason(result); reason != "" {
 		w.Null("completed_at").Object("incomplete_details").Text("reason", reason).End()
 	} else {
@@ -51,7 +51,7 @@ func (x *Exchange) writeFinished(w *span.Writer, result *translate.Result) {
 // writeHead opens a response, with the fields that do not depend on the answer.
 func (x *Exchange) writeHead(w *span.Writer, result *translate.Result, model string, status span.Text) *span.Writer {
 	return w.Object("").Text("id", responsePrefix, span.Text(keyOf(result))).Text("object", "response").Int("created_at", int(result.Created)).
-		Text("status", status).String("model", model).Bool("background", false).Null("access_programs").Bool("store", x.Stores()).Raw("", x.echo)
+		Text("status", status).String("model", model).Bool("background", false).Null("access_programs").Raw("", x.echo)
 }
 
 func finalStatus(result *translate.Result) span.Text {

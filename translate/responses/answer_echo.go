@@ -28,14 +28,24 @@ func (q *requestReader) echo() span.Raw {
 	}
 	w.Object("reasoning").Raw("effort", orNull(translate.ReasoningEffort)).Raw("summary", orNull(translate.ReasoningSummary)).End()
 	w.Object("text").Raw("verbosity", q.param(translate.Verbosity))
-	echoFormat(w, &req.Output)
+	echoFormat(w, ifSound(req, translate.KeyFormat, req.Output))
 	w.End()
-	echoChoice(w, req.Choice)
-	echoTools(w, &req.Tools)
+	echoChoice(w, ifSound(req, translate.KeyChoice, req.Choice))
+	echoTools(w, ifSound(req, translate.KeyTools, req.Tools))
 	return w.Value()
 }
 
-func echoFormat(w *span.Writer, format *translate.ResponseFormat) {
+// ifSound returns what the keys of one use say, or nothing if one is malformed: an operation that does not read it still answers.
+func ifSound[T any](req *translate.Request, use translate.KeyUse, said T) (nothing T) {
+	for i := range req.Keys {
+		if key := &req.Keys[i]; key.Use == use && key.Fault != nil {
+			return nothing
+		}
+	}
+	return said
+}
+
+func echoFormat(w *span.Writer, format translate.ResponseFormat) {
 	w.Object("format").String("type", string(cmp.Or(format.Kind, translate.OutputText)))
 	if format.Schema != nil {
 		w.String("name", format.Name).OptText("description", format.Description).Raw("schema", format.Schema.JSON.OneLine()).Bool("strict", format.Strict)
@@ -62,7 +72,7 @@ func echoChoice(w *span.Writer, choice translate.ToolChoice) {
 }
 
 // echoTools leaves out the built-in tools that this format has no type for.
-func echoTools(w *span.Writer, tools *translate.ToolList) {
+func echoTools(w *span.Writer, tools translate.ToolList) {
 	w.List("tools")
 	if search := translate.FindBuiltin(tools.Builtins, translate.WebSearch); search != nil {
 		if w.Object("").Text("type", "web_search").OptString("search_context_size", search.ContextSize); search.Location != nil {

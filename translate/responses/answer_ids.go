@@ -14,6 +14,8 @@ const (
 	ownMark        = "_tg"
 	responsePrefix = "resp" + ownMark
 	inputMark      = "in"
+	// groundedKind begins the id of a Google search, so that it is known when it is sent back.
+	groundedKind = "ws_google"
 )
 
 // ID returns the id of the response that result is given as.

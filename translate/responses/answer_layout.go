@@ -81,7 +81,11 @@ func (l *layout) start(p piece) entry {
 	} else {
 		e.search = &translate.ToolUse{Kind: p.use.Kind}
 	}
-	e.id = outputID(e.shape().prefix, keyOf(l.result), e.index)
+	kind := e.shape().prefix
+	if p.use != nil && p.use.Kind == translate.WebSearch && !p.use.Proxied && l.result.Grounded() {
+		kind = groundedKind
+	}
+	e.id = outputID(kind, keyOf(l.result), e.index)
 	l.entries++
 	return e
 }

@@ -14,6 +14,9 @@ import (
 // An Exchange is what the answer to a caller needs of the request. It owns its
 // memory, so the request may be released once it has been read.
 type Exchange struct {
+	// Grounded is set if the input holds an earlier answer that rests on Google Search.
+	Grounded bool
+
 	// model is the one that the caller named, and echo has the fields that a response repeats.
 	model string
 	echo  span.Raw
@@ -46,6 +49,9 @@ func (x *Exchange) ReadRequest(ctx context.Context, r *spelling.Reader, archive 
 	if err := r.Finish(); err != nil {
 		return err
 	}
+	if req.Has(translate.KeyRefused) {
+		return nil // the policy's refusal says more than what the input lacks without that key
+	}
 	req.Legacy = false // calls are items here, however the functions were spelled
 	q.implyLogprobs()
 	if q.store == "true" && !archive.Keeps {
@@ -56,15 +62,15 @@ func (x *Exchange) ReadRequest(ctx context.Context, r *spelling.Reader, archive 
 	if err != nil {
 		return err
 	}
+	if req.Messages = joinTurns(req.Messages); len(req.Messages) == 0 {
+		return spelling.Missing("input")
+	}
 	if q.instructions != "" {
 		system := translate.Message{Role: translate.System}
 		req.AddItem(&system, translate.Item{Text: q.instructions})
 		req.Messages = slices.Insert(req.Messages, 0, system)
 	}
-	if req.Messages = joinTurns(req.Messages); len(req.Messages) == 0 && !req.Has(translate.KeyRefused) {
-		return spelling.Missing("input")
-	}
-	x.model, x.echo = strings.Clone(req.Model), q.echo()
+	x.model, x.echo, x.Grounded = strings.Clone(req.Model), q.echo(), q.grounded
 	if archive.Keeps && q.store != "false" {
 		x.startRecord(earlier, q.input)
 	}
@@ -155,6 +161,10 @@ func (q *requestReader) reasoning() {
 			q.Param("reasoning.summary", translate.ReasoningSummary)
 		case "generate_summary":
 			q.Param("reasoning.generate_summary", translate.ReasoningSummary)
+		case "context":
+			q.UncarryUnless(`"auto"`)
+		case "mode":
+			q.UncarryUnless(`"standard"`)
 		default:
 			q.Uncarry()
 		}

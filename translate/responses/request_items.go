@@ -14,6 +14,8 @@ type itemReader struct {
 	*spelling.Reader
 	message    translate.Message
 	references []reference
+	// grounded is set by an answer from Google Search that is sent back.
+	grounded bool
 }
 
 // A reference is an item_reference that is still to be resolved.
@@ -251,7 +253,7 @@ func (r *itemReader) search() {
 			r.other(key)
 		}
 	}
-	if id == "" || ours(id) {
+	if r.grounded = r.grounded || strings.HasPrefix(id, groundedKind+ownMark); id == "" || ours(id) {
 		return
 	}
 	var w span.Writer

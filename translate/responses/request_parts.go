@@ -98,6 +98,8 @@ func (r *itemReader) file(item *translate.Item) {
 			media.FileID = r.Text()
 		case "filename":
 			media.Filename = r.Text()
+		case "detail":
+			r.UncarryUnless(`"auto"`)
 		default:
 			r.partField(item, key)
 		}

@@ -11,7 +11,7 @@ import (
 // NewStream returns the encoder that streams result as the events of a response.
 func (x *Exchange) NewStream(result *translate.Result) translate.StreamEncoder {
 	return &stream{
-		exchange: x, model: cmp.Or(x.model, result.Operation),
+		exchange: x, model: cmp.Or(x.model, result.Operation), stores: x.Stores(),
 		layout: layout{result: result, unended: make(map[*translate.Part]bool), growing: true},
 	}
 }
@@ -20,7 +20,9 @@ func (x *Exchange) NewStream(result *translate.Result) translate.StreamEncoder {
 type stream struct {
 	layout
 	exchange *Exchange
+	// model and stores are copies, as a keep-alive may come while the originals change.
 	model    string
+	stores   bool
 	sequence int
 	// begun is set once there is real output, after which the result is never started afresh.
 	begun bool
@@ -204,7 +206,7 @@ func (s *stream) Finish(w *span.Writer) {
 
 // Fail sends both events that OpenAI sends: SDKs raise at the first, and agents look for the second.
 func (s *stream) Fail(w *span.Writer, err *translate.Error) {
-	s.exchange.Forgo()
+	s.stores = false
 	s.announce(w)
 	s.number(w.Literal("event: error\ndata: {").Text("type", "error"))
 	err.Write(w.String("code", err.Code).String("message", err.Message).TextOrNull("param", span.Quote(err.Param))).Literal(endOfEvent)

@@ -55,7 +55,8 @@ func (s *stream) responseEvent(w *span.Writer, step span.Text) *span.Writer {
 
 // snapshot starts an event with the response as the caller knows it, and leaves that open.
 func (s *stream) snapshot(w *span.Writer, step, status span.Text) *span.Writer {
-	s.exchange.writeHead(s.responseEvent(w, step), s.result, s.model, status).Null("incomplete_details").Null("usage").List("output")
+	s.exchange.writeHead(s.responseEvent(w, step), s.result, s.model, status).Bool("store", s.stores).
+		Null("incomplete_details").Null("usage").List("output")
 	for i := range s.sent {
 		s.sent[i].write(w, "")
 	}

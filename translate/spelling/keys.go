@@ -35,6 +35,15 @@ func (r *Reader) Finish() *translate.Error {
 // Uncarry reads a field of a message that has no neutral form.
 func (r *Reader) Uncarry() { translate.Uncarry(&r.Reader, &r.Request.Uncarried) }
 
+// UncarryUnless is like Uncarry, but says nothing of the field's default.
+func (r *Reader) UncarryUnless(byDefault span.Raw) {
+	if r.Peek() == byDefault {
+		r.Raw()
+	} else {
+		r.Uncarry()
+	}
+}
+
 // Peek returns the next value without reading it. It is valid JSON once it has been read without a fault.
 func (r *Reader) Peek() (value span.Raw) {
 	r.Known(func(unchecked string) bool {
