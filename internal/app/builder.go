@@ -77,9 +77,9 @@ type Review struct {
 	Errors, Warnings []Finding
 	// Summary holds only if there are no Errors.
 	Summary *Summary
-	// Models are those that can be chosen, and Targets says what each chosen one offers.
-	Models  []ModelInfo
-	Targets []TargetOffer
+	// Models are those that can be chosen, and Offers says what each chosen one can be given.
+	Models []ModelInfo
+	Offers []TargetOffer
 	// YAML is the operation as the file would have it, without comments.
 	YAML string
 
@@ -123,7 +123,7 @@ func review(file *config.Document, edit *Edit) *Review {
 		if i < len(op.Targets) {
 			target = op.Targets[i]
 		}
-		r.Targets = append(r.Targets, offer(cfg, op, &target, edit.toolsOf(i)))
+		r.Offers = append(r.Offers, offer(cfg, op, &target, edit.toolsOf(i)))
 	}
 	return r
 }
@@ -137,7 +137,7 @@ func (e *Edit) toolsOf(i int) *DraftTarget {
 }
 
 func (r *Review) fillLimits(edit *Edit) (filled bool) {
-	for i, target := range r.Targets {
+	for i, target := range r.Offers {
 		for _, tool := range target.Tools {
 			if tool.On && tool.needsLimit && (i == 0 || edit.Targets[i].OwnTools) {
 				chosen := edit.Targets[i].Builtin(tool.Kind)

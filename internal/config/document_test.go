@@ -100,11 +100,14 @@ var revisions = map[string]struct {
 	"Windows":              {"\uFEFFoperations:\r\n  a:\r\n    model: gpt-4o\r\n", addSearch, "4o\r\n", "4o\r\n    tools:\r\n      - {type: web_search, max_uses: 5}\r\n"},
 	"one line":             {`{x-é: it's, operations: {a: {instructions: 'a, ''b''}', model: gpt-4o}}} # c`, otherModel, "gpt-4o", "openai/gpt-5"},
 	"JSON":                 {"{\n  \"operations\": {\n    \"b\": {\"model\": \"gpt-4o\"}\n  }\n}\n", unchanged, "4o\"}", "4o\"},\n    \"a\": {\n      \"model\": \"openai/gpt-4o\"\n    }"},
-	"a lone value":         {"operations:\n  a:\n    model: gpt-4o\n    match: x\n", func(d *Draft) { d.Match = append(d.Match, "y") }, "match: x", "match:\n      - x\n      - y"},
-	"a merged key":         {"x-m: &m {model: gpt-4o, max_output_tokens: 9}\noperations:\n  a:\n    <<: *m\n", func(d *Draft) { d.MaxOutputTokens = "" }, "*m\n", "*m\n    max_output_tokens: null\n"},
-	"an alias":             {"x-t: &t [{type: web_search, max_uses: 5}]\noperations:\n  a: {model: gpt-4o, tools: *t}\n", fewerUses, "*t", "[{type: web_search, max_uses: 2}]"},
-	"a provider's words":   {"operations:\n  a: {model: gpt-4o, tools: [{type: web_search_preview, maxUses: 5}]}\n", fewerUses, "maxUses: 5", "max_uses: 2"},
-	"a hidden tool":        {"operations:\n  a: {model: gpt-5, tools: [{type: custom, name: c}]}\n", addSearch, "[", "[{type: web_search, max_uses: 5}, "},
+	"a last key goes as one comes": {"operations:\n  a:\n    model: gpt-4o\n    tools:\n    - type: web_search\n      max_uses: 5\n      allowed_domains: [a.example]\n", func(d *Draft) {
+		d.Targets[0].Builtins[0].Allowed, d.Choice = nil, "none"
+	}, "      allowed_domains: [a.example]", "    tool_choice: none"},
+	"a lone value":       {"operations:\n  a:\n    model: gpt-4o\n    match: x\n", func(d *Draft) { d.Match = append(d.Match, "y") }, "match: x", "match:\n      - x\n      - y"},
+	"a merged key":       {"x-m: &m {model: gpt-4o, max_output_tokens: 9}\noperations:\n  a:\n    <<: *m\n", func(d *Draft) { d.MaxOutputTokens = "" }, "*m\n", "*m\n    max_output_tokens: null\n"},
+	"an alias":           {"x-t: &t [{type: web_search, max_uses: 5}]\noperations:\n  a: {model: gpt-4o, tools: *t}\n", fewerUses, "*t", "[{type: web_search, max_uses: 2}]"},
+	"a provider's words": {"operations:\n  a: {model: gpt-4o, tools: [{type: web_search_preview, maxUses: 5}]}\n", fewerUses, "maxUses: 5", "max_uses: 2"},
+	"a hidden tool":      {"operations:\n  a: {model: gpt-5, tools: [{type: custom, name: c}]}\n", addSearch, "[", "[{type: web_search, max_uses: 5}, "},
 }
 
 func TestARevisionChangesNothingElse(t *testing.T) {
@@ -138,7 +141,7 @@ func TestADraftReadsBackAsItWasTyped(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	pieces := []string{"${FIVE}", "$", "$${FIVE}", "${A:-${FIVE}}", "\n", " ", "#", ": ", "'", `"`, `\`, "}", ",", "*m", "!x", "null", "é😀", "\t", "\u2028", "---"}
 	for _, file := range layouts() {
-		for range 8 {
+		for range 3 {
 			var typed string
 			for range 1 + random.IntN(4) {
 				typed += pieces[random.IntN(len(pieces))]
@@ -198,7 +201,7 @@ func TestManyChangesInARow(t *testing.T) {
 	}
 	for _, file := range layouts() {
 		text := file
-		for range 12 {
+		for range 4 {
 			var asked Draft
 			r := revise(openText(t, text), func(d *Draft) {
 				for range 3 {

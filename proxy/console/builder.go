@@ -58,7 +58,7 @@ func (v *visit) changeBuilder() (_ view, err error) {
 
 // Unstarted reports whether the first thing to do is still to choose a model.
 func (p builderPage) Unstarted() bool {
-	return p.Edit.Targets[0].Model == "" && len(p.Errors) > 0 && !p.Validated
+	return p.Targets[0].Model == "" && len(p.Errors) > 0 && !p.Validated
 }
 
 // A choice is the options of a select. The value that it has is always among them.
@@ -100,10 +100,10 @@ func (p builderPage) Emulations() choice {
 
 func (p builderPage) ToolChoices() choice {
 	names := []string{string(translate.ChooseRequired), string(translate.ChooseNone)}
-	for _, tool := range p.Edit.Targets[0].Builtins {
+	for _, tool := range p.Targets[0].Builtins {
 		names = append(names, string(tool.Kind))
 	}
-	for _, f := range p.Edit.Targets[0].Functions {
+	for _, f := range p.Targets[0].Functions {
 		if f.Name != "" {
 			names = append(names, f.Name)
 		}
@@ -113,7 +113,7 @@ func (p builderPage) ToolChoices() choice {
 
 func (p builderPage) Formats() choice {
 	var formats []translate.OutputKind
-	if model := p.Review.Targets[0].Model; model != nil {
+	if model := p.Offers[0].Model; model != nil {
 		formats = model.ResponseFormats[1:]
 	}
 	return newChoice("format.type", "Response format", p.Format.Kind, string(translate.OutputText), formats...)
@@ -138,12 +138,12 @@ type functionRow struct {
 }
 
 func (p builderPage) Sections() (sections []targetSection) {
-	for i, target := range p.Edit.Targets {
-		offer, prefix := p.Review.Targets[i], targetPrefix(i)
+	for i, target := range p.Targets {
+		offer, prefix := p.Offers[i], targetPrefix(i)
 		s := targetSection{DraftTarget: target, Index: i, Prefix: prefix, Info: offer.Model, Inherits: i > 0 && !target.OwnTools}
 		s.Models = modelChoice(prefix+"model", target.Model, p.Models)
 		if s.Inherits {
-			s.Functions = p.Edit.Targets[0].Functions
+			s.Functions = p.Targets[0].Functions
 		}
 		for _, tool := range offer.Tools {
 			if tool.On || !s.Inherits {
