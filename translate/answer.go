@@ -178,7 +178,7 @@ func (a *Answer) AddUse(news *ToolUse) *Use {
 		}
 	}
 	use := &a.Tools[i]
-	use.Done = known && len(news.Queries) == 0 || len(news.Sources) > 0 || news.Error != ""
+	use.Done = news.Outcome || known && len(news.Queries) == 0 || len(news.Sources) > 0 || news.Error != ""
 	for _, query := range news.Queries {
 		if !known || !slices.Contains(use.Queries, query) {
 			use.Queries = append(use.Queries, strings.Clone(query))

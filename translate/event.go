@@ -104,8 +104,10 @@ type ToolUse struct {
 	// Reported is set when the provider tells of a use only after its answer, as
 	// Gemini's grounding does. Otherwise text before a search or a page is intermediate.
 	Reported bool
-	Queries  []string
-	Sources  []Source
+	// Outcome marks the news of how a use ended, which may have found nothing.
+	Outcome bool
+	Queries []string
+	Sources []Source
 	// Code and Output are those of a code execution.
 	Code, Output string
 	// Error is the code of a use that failed.

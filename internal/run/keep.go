@@ -16,7 +16,7 @@ func (a *attempt) openResponse(c *translate.Choice) translate.Message {
 	for _, part := range c.Parts[a.turn.open:] {
 		unanswerable := part.Hidden && (a.loop == nil || !a.loop.Owns(part.Name))
 		if part.Kind != translate.Audio && !unanswerable && (part.Kind != translate.Text || part.Text != "" || part.State != nil) {
-			m.Items = append(m.Items, part.Item.Clone())
+			m.Items = append(m.Items, part.Clone())
 		}
 	}
 	return m

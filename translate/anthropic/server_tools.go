@@ -70,7 +70,7 @@ func (d *decoder) report(use *translate.ToolUse) {
 // readResult returns what b says of a use. Fields in a shape that is not known
 // are passed over: the answer does not depend on them.
 func readResult(b *block) translate.ToolUse {
-	use := translate.ToolUse{ID: b.ToolUseID, Kind: b.resultOf()}
+	use := translate.ToolUse{ID: b.ToolUseID, Kind: b.resultOf(), Outcome: true}
 	if use.Kind == translate.WebSearch && b.Content.Kind() == span.List {
 		var pages []result
 		_ = b.Content.Decode(&pages)

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"toolgate/internal/dev/fake"
+	"toolgate/internal/dev/harness"
 )
 
 const page = "https://example.com/a"
@@ -136,6 +137,13 @@ func TestDeferredSearch(t *testing.T) {
 		c.sent("messages.1.content.#.type", `["thinking","tool_use"]`)
 		c.calledTimes(4)
 	})
+}
+
+func TestDeferredSearchThatFindsNothingIsAUse(t *testing.T) {
+	c := client{T: t, Gateway: harness.Start(t, "")}
+	c.reply(`{"type":"message","content":[{"type":"web_search_tool_result","tool_use_id":"srvtoolu_1","content":[]}],"stop_reason":"pause_turn","usage":{}}`)
+	c.equal("finish", c.ask(claude, hello, tools(searchUpTo(1))).Facts.Get("[finish_reason,receipt.tool_calls]").Raw, `["incomplete",{"web_search":1}]`)
+	c.calledTimes(1)
 }
 
 func TestPausedTurnIsResumedWithinItsLimits(t *testing.T) {
