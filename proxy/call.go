@@ -49,7 +49,7 @@ var chatEndpoint = &endpoint{
 type call struct {
 	app.Call
 	callState
-	// out is the reply, or in a stream the part of it that is still to be sent.
+	// out is the reply, unless that is streamed.
 	out span.Writer
 	// releaseInput is the method, bound once.
 	releaseInput func()

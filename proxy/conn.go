@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -45,9 +46,11 @@ type callerConn struct {
 	watcher  *time.Timer
 	watched  chan struct{}
 	stopping atomic.Bool
-	// early is the first byte of a pipelined request, if the watcher read one.
-	early    [1]byte
-	hasEarly bool
+	// ahead is read before the socket: a byte of a pipelined request that the
+	// watcher took, or the start of a long head.
+	ahead []byte
+	// recent has the last smallHead bytes that were read.
+	recent []byte
 	// unread is set when the caller may still be sending a request that was refused.
 	unread atomic.Bool
 }
@@ -68,9 +71,10 @@ func (c *callerConn) watch() {
 
 func (c *callerConn) awaitHangUp() {
 	_ = c.SetReadDeadline(time.Time{}) // a dead connection fails the read too
-	if !c.hasEarly && !c.stopping.Load() {
-		n, err := c.Conn.Read(c.early[:])
-		if c.hasEarly = n > 0; n == 0 && !errors.Is(err, os.ErrDeadlineExceeded) {
+	if len(c.ahead) == 0 && !c.stopping.Load() {
+		early := make([]byte, 1)
+		n, err := c.Conn.Read(early)
+		if c.ahead = early[:n]; n == 0 && !errors.Is(err, os.ErrDeadlineExceeded) {
 			c.hangUp()
 		}
 	}
@@ -87,13 +91,23 @@ func (c *callerConn) unwatch() {
 	c.stopping.Store(false)
 }
 
-func (c *callerConn) Read(p []byte) (int, error) {
-	if c.hasEarly && len(p) > 0 {
-		p[0], c.hasEarly = c.early[0], false
-		return 1, nil
+func (c *callerConn) Read(p []byte) (n int, err error) {
+	if len(c.ahead) > 0 {
+		n = copy(p, c.ahead)
+		c.ahead = c.ahead[n:]
+	} else {
+		n, err = c.Conn.Read(p)
 	}
-	return c.Conn.Read(p)
+	read := p[max(0, n-smallHead):n]
+	if len(c.recent)+len(read) > smallHead {
+		c.recent = slices.Delete(c.recent, 0, len(c.recent)+len(read)-smallHead)
+	}
+	c.recent = append(c.recent, read...)
+	return n, err
 }
+
+// rewind makes the last smallHead bytes be read again.
+func (c *callerConn) rewind() { c.ahead = slices.Concat(c.recent, c.ahead) }
 
 // Close lets a refused caller finish sending first. Closing on unread bytes
 // resets the connection, and the reset would overtake the refusal.

@@ -51,8 +51,8 @@ func (x *exchange) admitOperator() *translate.Error {
 			"Off loopback, the admin listener serves only health and metrics. Set admin_key to open the console.")
 	case x.listener.loopback && !isLocal(host) && (!keyed || !x.live.AuthNone):
 		return translate.Errorf(http.StatusForbidden, "host_not_allowed", "On loopback, the console answers only as localhost.")
-	case !x.IsGet() && !x.IsHead() && !x.sameOrigin(host):
-		return translate.Errorf(http.StatusForbidden, "origin_not_allowed", "The console takes changes only from its own pages.")
+	case (!x.IsGet() && !x.IsHead() || x.header(fasthttp.HeaderOrigin) != "") && !x.sameOrigin(host):
+		return translate.Errorf(http.StatusForbidden, "origin_not_allowed", "The console takes requests only from its own pages.")
 	case keyed && !x.live.IsAdmin(x.adminKey()):
 		x.Response.Header.Set(fasthttp.HeaderWWWAuthenticate, `Basic realm="toolgate: admin_key as the password", charset="UTF-8"`)
 		return translate.Errorf(http.StatusUnauthorized, translate.CodeInvalidKey,

@@ -33,7 +33,7 @@ func (s *Server) serve(ctx *fasthttp.RequestCtx, l *listener, handle func(*excha
 			ctx.Response.Reset()
 			x.fail(s.app.Panicked(cause))
 		}
-		if length := ctx.Request.Header.ContentLength(); !x.bodyRead && (length > readAhead || length == chunkedLength) {
+		if length := ctx.Request.Header.ContentLength(); !x.bodyRead && (length > skippedBytes || length == chunkedLength) {
 			x.conn().unread.Store(true)
 			ctx.SetConnectionClose()
 		}
@@ -44,8 +44,8 @@ func (s *Server) serve(ctx *fasthttp.RequestCtx, l *listener, handle func(*excha
 const (
 	// chunkedLength is fasthttp's length of a body that comes in chunks.
 	chunkedLength = -1
-	// readAhead is how much of a body fasthttp has read by the time it calls the handler.
-	readAhead = 8 << 10
+	// skippedBytes is the most of a refused body that is worth reading to keep its connection.
+	skippedBytes = 64 << 10
 )
 
 func (x *exchange) conn() *callerConn { return x.Conn().(*callerConn) }
@@ -101,7 +101,7 @@ func setRetryHints(h *fasthttp.ResponseHeader, err *translate.Error) {
 // unreadable answers a request whose head could not be read.
 func (s *Server) unreadable(ctx *fasthttp.RequestCtx, cause error) {
 	err := translate.Errorf(http.StatusBadRequest, translate.CodeInvalidInput, "The request is not valid HTTP/1.1.")
-	if _, ok := errors.AsType[*fasthttp.ErrSmallBuffer](cause); ok {
+	if isLongHead(cause) {
 		err = translate.Errorf(http.StatusRequestHeaderFieldsTooLarge, "headers_too_large",
 			"The request's headers are larger than %d bytes, the limit in limits.headers.", s.app.Live().Limits.Headers)
 	} else if isTimeout(cause) {
@@ -110,6 +110,11 @@ func (s *Server) unreadable(ctx *fasthttp.RequestCtx, cause error) {
 	s.app.Telemetry.Rejected(err.Code)
 	ctx.Conn().(*callerConn).unread.Store(true)
 	writeError(ctx, err)
+}
+
+func isLongHead(err error) bool {
+	_, is := errors.AsType[*fasthttp.ErrSmallBuffer](err)
+	return is
 }
 
 func isTimeout(err error) bool {

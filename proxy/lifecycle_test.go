@@ -62,7 +62,7 @@ func TestFileIsReloadedWhenItChanges(t *testing.T) {
 
 func TestBadFileLeavesTheRunningConfiguration(t *testing.T) {
 	g := harness.Start(t, limitedTo(100))
-	for _, content := range []string{"", "operations: {a: {modle: x}}", "operations: ["} {
+	for _, content := range []string{"", "operations: {a: {shade: x}}", "operations: ["} {
 		must(t, os.WriteFile(g.ConfigPath, []byte(content), 0o600))
 		if g.App.Reload() == nil || limitInForce(g) != 100 {
 			t.Errorf("%q was put in force", content)

@@ -7,7 +7,6 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"math"
 	"net"
 	"sync/atomic"
 	"time"
@@ -70,24 +69,48 @@ func (s *Server) listen(address string, handle func(*exchange)) (*listener, erro
 		}
 	}
 	l.Listener = callers
-	l.http = &fasthttp.Server{
+
+	// fasthttp's limit on a head is a buffer that each connection holds for life,
+	// which at 64 KiB would be most of what a stream costs. So connections start
+	// with a small one, and the rare head that overflows it is read again by a
+	// second server.
+	l.http = s.newHTTP(l, handle, min(smallHead, live.Limits.Headers))
+	if live.Limits.Headers > smallHead {
+		roomy := s.newHTTP(l, handle, live.Limits.Headers)
+		roomy.DisableKeepalive = true
+		l.http.ErrorHandler = func(ctx *fasthttp.RequestCtx, cause error) {
+			if !isLongHead(cause) {
+				s.unreadable(ctx, cause)
+				return
+			}
+			ctx.Conn().(*callerConn).rewind()
+			_ = roomy.ServeConn(ctx.Conn()) // which answers, whatever happens, and closes
+		}
+	}
+	return l, nil
+}
+
+const smallHead = 4 << 10
+
+func (s *Server) newHTTP(l *listener, handle func(*exchange), headBytes int) *fasthttp.Server {
+	limits := s.app.Live().Limits
+	return &fasthttp.Server{
 		Handler:        func(ctx *fasthttp.RequestCtx) { s.serve(ctx, l, handle) },
 		ErrorHandler:   s.unreadable,
 		HeaderReceived: s.disownLargeBody,
 		// toolgate reads bodies itself, once it knows the caller and has room for them.
 		StreamRequestBody:            true,
 		DisablePreParseMultipartForm: true,
-		MaxRequestBodySize:           math.MaxInt32,
-		ReadBufferSize:               live.Limits.Headers,
-		ReadTimeout:                  live.Limits.ReadTimeout,
-		WriteTimeout:                 live.Limits.WriteTimeout,
+		MaxRequestBodySize:           1, // of a streamed body, only how much is read ahead
+		ReadBufferSize:               headBytes,
+		ReadTimeout:                  limits.ReadTimeout,
+		WriteTimeout:                 limits.WriteTimeout,
 		IdleTimeout:                  10 * time.Minute, // longer than clients keep a connection, so that they close first
 		CloseOnShutdown:              true,
 		NoDefaultServerHeader:        true,
 		SecureErrorLogMessage:        true,
 		Logger:                       silent{},
 	}
-	return l, nil
 }
 
 // silent drops fasthttp's messages, which are about single connections and may quote them.

@@ -10,6 +10,7 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"toolgate/translate"
+	"toolgate/translate/span"
 )
 
 const contentEvents = "text/event-stream; charset=utf-8"
@@ -33,11 +34,12 @@ type stream struct {
 
 	mu       sync.Mutex
 	encoder  translate.StreamEncoder
+	unsent   *span.Writer // nil when there is nothing to send
 	socket   io.Writer
 	reply    head
 	headSent bool // or about to be
 	hasBegun bool
-	finished bool // out holds the last events
+	finished bool // unsent holds the last events
 	broken   bool
 	wrote    bool // since the last look for a keep-alive
 	deadline time.Time
@@ -71,8 +73,8 @@ func (s *stream) serve(x *exchange) {
 
 	s.mu.Lock()
 	early, reply := s.early, s.reply
-	if s.headSent = early == nil; s.headSent && s.out.Len() == 0 {
-		s.encoder.KeepAlive(&s.out)
+	if s.headSent = early == nil; s.headSent && s.unsent == nil {
+		s.encoder.KeepAlive(s.writerLocked())
 	}
 	s.mu.Unlock()
 	if early != nil {
@@ -97,7 +99,7 @@ func (s *stream) produce() {
 		return
 	}
 	if s.claim != nil { // the answer is durable before its end is sent
-		s.settleClaim(err, s.reply, append(s.sent, s.out.Bytes()...))
+		s.settleClaim(err, s.reply, append(s.sent, s.unsent.Bytes()...))
 	}
 	s.Flush()
 }
@@ -108,11 +110,11 @@ func (s *stream) end(err *translate.Error) bool {
 	defer s.mu.Unlock()
 	switch {
 	case err == nil:
-		s.encoder.Finish(&s.out)
-	case s.binary && (s.headSent || s.out.Len() > 0):
+		s.encoder.Finish(s.writerLocked())
+	case s.binary && (s.headSent || s.unsent != nil):
 		s.broken = true
-	case s.headSent || s.out.Len() > 0:
-		s.encoder.Fail(&s.out, err)
+	case s.headSent || s.unsent != nil:
+		s.encoder.Fail(s.writerLocked(), err)
 	default:
 		s.early = err
 		return false
@@ -126,9 +128,40 @@ func (s *stream) end(err *translate.Error) bool {
 func (s *stream) Event(e *translate.Event, part *translate.Part) (begun bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	before := s.out.Len()
-	s.encoder.Event(&s.out, e, part)
-	return s.out.Len() > before
+	w := s.writerLocked()
+	before := w.Len()
+	s.encoder.Event(w, e, part)
+	begun = w.Len() > before
+	switch {
+	case w.Len() == 0:
+		s.emptyLocked()
+	case w.Len() > fullBuffer:
+		s.flushLocked()
+	}
+	return begun
+}
+
+// fullBuffer bounds what a burst of events piles up. With one more it still fits one write of fasthttp's.
+const fullBuffer = 3500
+
+// A stream is idle nearly all its life, so it has a buffer only while it has something to send.
+var eventBuffers = sync.Pool{New: func() any {
+	w := new(span.Writer)
+	w.Grow(fullBuffer)
+	return w
+}}
+
+func (s *stream) writerLocked() *span.Writer {
+	if s.unsent == nil {
+		s.unsent = eventBuffers.Get().(*span.Writer)
+	}
+	return s.unsent
+}
+
+func (s *stream) emptyLocked() {
+	s.unsent.Reset()
+	eventBuffers.Put(s.unsent)
+	s.unsent = nil
 }
 
 func (s *stream) beginLocked() {
@@ -142,9 +175,12 @@ func (s *stream) beginLocked() {
 func (s *stream) Flush() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.out.Len() == 0 {
-		return
+	if s.unsent != nil {
+		s.flushLocked()
 	}
+}
+
+func (s *stream) flushLocked() {
 	if s.beginLocked(); s.socket == nil {
 		s.mu.Unlock()
 		<-s.attached
@@ -154,11 +190,14 @@ func (s *stream) Flush() {
 }
 
 func (s *stream) sendLocked() {
-	defer s.out.Reset()
-	if s.claim != nil && !s.finished {
-		s.sent = append(s.sent, s.out.Bytes()...)
+	if s.unsent == nil {
+		return
 	}
-	if s.broken || s.out.Len() == 0 {
+	defer s.emptyLocked()
+	if s.claim != nil && !s.finished {
+		s.sent = append(s.sent, s.unsent.Bytes()...)
+	}
+	if s.broken {
 		return
 	}
 	// The deadline is for one write, not the whole stream. It is moved only now and then.
@@ -166,7 +205,7 @@ func (s *stream) sendLocked() {
 		s.deadline = now.Add(patience)
 		_ = s.conn.SetWriteDeadline(s.deadline) // a dead connection fails the write too
 	}
-	if _, err := s.socket.Write(s.out.Bytes()); err != nil {
+	if _, err := s.socket.Write(s.unsent.Bytes()); err != nil {
 		s.breakLocked()
 	}
 	s.wrote = true
@@ -210,7 +249,7 @@ func (s *stream) keepAlive() {
 		s.wrote = false
 		return
 	}
-	s.encoder.KeepAlive(&s.out)
+	s.encoder.KeepAlive(s.writerLocked())
 	s.sendLocked()
 	s.wrote = false
 }

@@ -242,7 +242,7 @@ func (r *Result) WriteReceipt(w *span.Writer) {
 func (a *Answer) Uses(kind ToolKind) int {
 	seen, counted := 0, 0
 	for i := range a.Tools {
-		if use := &a.Tools[i]; use.Kind == kind && (use.Done || use.Reported || use.Proxied) {
+		if use := &a.Tools[i]; use.Kind == kind && use.Error != "max_uses_exceeded" && (use.Done || use.Reported || use.Proxied) {
 			seen++
 		}
 	}

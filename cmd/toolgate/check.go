@@ -49,7 +49,6 @@ func count(n int, noun string) string {
 func printSummary(out io.Writer, s app.Summary) {
 	fmt.Fprintf(out, "%s (%s)\n", s.Operation.Name, s.Operation.Mode)
 	several := len(s.Targets) > 1 || s.Operation.Retries > 0
-	why := ""
 	for i, target := range s.Targets {
 		label := "model"
 		if i > 0 {
@@ -62,9 +61,11 @@ func printSummary(out io.Writer, s app.Summary) {
 		if several && target.Bounded {
 			fmt.Fprintf(out, "  %-9s %s an attempt\n", "  ceiling", target.Ceiling)
 		}
-		why = cmp.Or(why, target.Why)
 	}
-	fmt.Fprintf(out, "  %s\n", app.CeilingSentence(s.Ceiling, s.Bounded, why))
+	fmt.Fprintf(out, "  %s\n", app.SummarySentence(&s))
+	if s.Operation.Mode == "observe" {
+		fmt.Fprintln(out, "  That holds once the policy is enforced. Until then calls pass as they are.")
+	}
 	for _, admission := range s.Admissions {
 		fmt.Fprintf(out, "  %s\n", app.AdmissionSentence(admission))
 	}

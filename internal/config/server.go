@@ -8,6 +8,7 @@ import (
 	"net/netip"
 	"net/url"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -198,6 +199,10 @@ func (l *loader) loadLimits() {
 	at := l.root.key("limits")
 	if l.Limits.Depth > mostDepth {
 		l.fail(at.key("depth"), invalidValue, "must be from 1 to %d.", mostDepth)
+	}
+	if !at.key("in_flight").given() {
+		// A body is held a second time as the provider's request, and garbage doubles that.
+		l.Limits.InFlight = min(l.Limits.InFlight, max(l.Limits.Body, int(debug.SetMemoryLimit(-1)/4)))
 	}
 	if l.Limits.InFlight < l.Limits.Body && at.key("body").given() {
 		l.fail(at.key("body"), conflict, "is above in_flight, so a body of that size could never be taken. Lower it, or raise in_flight.")

@@ -61,7 +61,7 @@ func (a *attempt) needsRewrite(m *translate.Message) bool {
 			if _, changed := a.Lowering.Lower(*item); changed {
 				return true
 			}
-		} else if item.Kind == translate.Text && len(a.Model.ImageTools) > 0 {
+		} else if item.Kind == translate.Text && a.Box.Offers(translate.ImageGeneration) {
 			return true
 		}
 	}
