@@ -104,7 +104,7 @@ func run(ctx context.Context, o options, out io.Writer) error {
 		return err
 	}
 	b := bench{options: o, out: out, peerState: process{pid: o.peerPID}}
-	b.peerState.idle = b.peerState.resident()
+	b.peerState.idle = b.peerState.footprint()
 	if b.dir, err = os.MkdirTemp("", "toolgate-bench"); err != nil {
 		return err
 	}

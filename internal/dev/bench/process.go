@@ -21,7 +21,7 @@ const anyPort = "127.0.0.1:0"
 type process struct {
 	pid   int
 	ready time.Duration // from its start until it answered
-	idle  int64         // resident bytes then
+	idle  footprint     // then
 }
 
 // cpu returns the time that all threads of the process have run.
@@ -37,12 +37,18 @@ func (p process) cpu() (time.Duration, error) {
 	return time.Duration(t.Nano()), nil
 }
 
-// resident returns the bytes of the process in memory, or 0 once it is gone.
-func (p process) resident() int64 {
-	var size, pages int64
+// A footprint is the bytes of a process in memory. All but private are pages of its program's file.
+type footprint struct{ resident, private int64 }
+
+func (p process) resident() int64 { return p.footprint().resident }
+
+// footprint is zero once the process is gone.
+func (p process) footprint() footprint {
+	var size, pages, shared int64
 	statm, _ := os.ReadFile(fmt.Sprintf("/proc/%d/statm", p.pid))
-	_, _ = fmt.Sscan(string(statm), &size, &pages)
-	return pages * int64(os.Getpagesize())
+	_, _ = fmt.Sscan(string(statm), &size, &pages, &shared)
+	page := int64(os.Getpagesize())
+	return footprint{pages * page, (pages - shared) * page}
 }
 
 // watchMemory samples until peak is called. The kernel's own high-water mark would hold a peer's earlier workloads.
@@ -95,7 +101,7 @@ func (s *sandbox) start(ctx context.Context, ready func() bool, command ...strin
 		}
 		time.Sleep(time.Millisecond)
 	}
-	p.ready, p.idle = time.Since(begun), p.resident()
+	p.ready, p.idle = time.Since(begun), p.footprint()
 	return p, nil
 }
 

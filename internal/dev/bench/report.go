@@ -6,10 +6,10 @@ import (
 	"time"
 )
 
-const rowFormat = "%-24s %-9s %9s %7s %8s %8s %8s %9s %8s %8s %9s\n"
+const rowFormat = "%-24s %-9s %9s %7s %8s %8s %8s %9s %8s %8s %8s %9s\n"
 
 func printHeader(out io.Writer) {
-	_, _ = fmt.Fprintf(out, rowFormat, "workload", "proxy", "CPU µs", "× floor", "req/s", "p50 ms", "p99 ms", "+TTFT ms", "peak MB", "idle MB", "ready ms")
+	_, _ = fmt.Fprintf(out, rowFormat, "workload", "proxy", "CPU µs", "× floor", "req/s", "p50 ms", "p99 ms", "+TTFT ms", "peak MB", "idle MB", "private", "ready ms")
 }
 
 // printRow prints the medians of a target's rounds. Its ratio is the median of each round's ratio to the floor, so that
@@ -40,7 +40,7 @@ func printRow(out io.Writer, w workload, t target, rounds, floor []sample, direc
 		cell("%.0f", func(_ int, s sample) float64 { return s.rate }),
 		cell("%.2f", func(_ int, s sample) float64 { return milliseconds(s.p50) }),
 		cell("%.2f", func(_ int, s sample) float64 { return milliseconds(s.p99) }),
-		firstToken, megabytes(peak), megabytes(t.idle), ready)
+		firstToken, megabytes(peak), megabytes(t.idle.resident), megabytes(t.idle.private), ready)
 }
 
 func milliseconds(d time.Duration) float64 { return d.Seconds() * 1000 }
