@@ -251,13 +251,17 @@ func (r *Reader) find(validate bool) string {
 	return value
 }
 
-func (r *Reader) scalar() Raw {
+func (r *Reader) scalar() Raw { return r.token(true) }
+
+// token reads a scalar. A string needs no validation by sonic, which is slower
+// for a short one and faster for a long one.
+func (r *Reader) token(validate bool) Raw {
 	kind := r.Kind()
 	if kind == Absent {
 		r.failSyntax("a value is expected")
 		return ""
 	}
-	value := Raw(r.find(true))
+	value := Raw(r.find(validate))
 	switch {
 	case value == "":
 		r.failSyntax("a value is unfinished or misspelled")
@@ -334,7 +338,7 @@ func (r *Reader) nextKey() bool {
 		r.failSyntax("a key in double quotes is expected")
 		return false
 	}
-	r.open[len(r.open)-1].key = r.scalar().Text().Unquote()
+	r.open[len(r.open)-1].key = r.token(false).Text().Unquote()
 	if r.peek() != ':' {
 		r.failSyntax("a colon is expected")
 		return false
