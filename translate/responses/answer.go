@@ -32,7 +32,7 @@ func (x *Exchange) writeFinished(w *span.Writer, result *translate.Result) {
 		w.Int("completed_at", int(time.Now().Unix())).Null("incomplete_details")
 	}
 	w.List("output")
-	for l := (layout{result: result}); ; {
+	for l := (layout{result: result, streamed: x.streamed}); ; {
 		e, more := l.whole()
 		if !more {
 			break

@@ -1,6 +1,8 @@
 package responses
 
 import (
+	"cmp"
+
 	"toolgate/translate"
 	"toolgate/translate/span"
 )
@@ -12,6 +14,8 @@ type layout struct {
 	// unended has the parts that may still grow.
 	unended map[*translate.Part]bool
 	growing bool
+	// streamed is set if the output was sent as it came, before a search was told of.
+	streamed bool
 
 	part, use, reported int // the next of each to look at
 	entries             int
@@ -44,14 +48,21 @@ func (l *layout) peek() piece {
 		case part.Kind == translate.Reasoning || part.Kind == translate.FunctionCall:
 			return piece{part: part}
 		case part.Kind != translate.Text && part.Kind != translate.Refusal:
-		case part.Text != "":
+		case part.Text != "" && l.streamed:
 			return piece{part: part}
+		case part.Text != "":
+			// Apps take the last item for the message.
+			return cmp.Or(l.peekReported(), piece{part: part})
 		case l.unended[part]:
 			return piece{}
 		}
 	}
-	// A search that is told of afterwards has no place of its own, so it comes last.
-	for ; !l.growing && l.reported < len(uses); l.reported++ {
+	return l.peekReported()
+}
+
+// peekReported returns the next search that was told of afterwards, and so has no place of its own.
+func (l *layout) peekReported() piece {
+	for uses := l.result.Tools; !l.growing && l.reported < len(uses); l.reported++ {
 		if use := &uses[l.reported]; isSearch(use) && use.Reported {
 			return piece{use: use}
 		}

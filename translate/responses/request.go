@@ -20,6 +20,8 @@ type Exchange struct {
 	// model is the one that the caller named, and echo has the fields that a response repeats.
 	model string
 	echo  span.Raw
+	// streamed is set if the answer goes out as events.
+	streamed bool
 	// record is the start of what will be stored, or empty if nothing will.
 	record span.Writer
 	// written is the finished response, once it is in the record.

@@ -10,9 +10,10 @@ import (
 
 // NewStream returns the encoder that streams result as the events of a response.
 func (x *Exchange) NewStream(result *translate.Result) translate.StreamEncoder {
+	x.streamed = true
 	return &stream{
 		exchange: x, model: cmp.Or(x.model, result.Operation), stores: x.Stores(),
-		layout: layout{result: result, unended: make(map[*translate.Part]bool), growing: true},
+		layout: layout{result: result, unended: make(map[*translate.Part]bool), growing: true, streamed: true},
 	}
 }
 
