@@ -5,6 +5,7 @@ import (
 	"compress/zlib"
 	"errors"
 	"io"
+	"math/bits"
 	"net/http"
 	"slices"
 	"strings"
@@ -27,15 +28,30 @@ type input struct {
 
 	server *Server
 	held   int
+	class  int // of the largest body that it has had
 }
 
-var inputs = sync.Pool{New: func() any { return new(input) }}
+// inputs has a pool for each class of size. In a single one, every buffer would
+// grow to the largest body, and small calls would keep that memory uncounted.
+var inputs [5]sync.Pool
+
+// classOf is 0 below 128 KiB, and one more for each factor of four.
+func classOf(size int) int { return min(bits.Len(uint(max(size, 0))>>16)/2, len(inputs)-1) }
+
+func newInput(s *Server, length int) *input {
+	in, pooled := inputs[classOf(length+1)].Get().(*input)
+	if !pooled {
+		in = new(input)
+	}
+	in.server = s
+	return in
+}
 
 func (in *input) release() {
 	in.server.inFlight.Add(-int64(in.held))
 	in.request.Reset()
-	in.body, in.held = in.body[:0], 0
-	inputs.Put(in)
+	in.body, in.held, in.class = in.body[:0], 0, max(in.class, classOf(in.held))
+	inputs[in.class].Put(in)
 }
 
 // headerDisowned marks a request whose declared body is past the limit.
@@ -52,10 +68,9 @@ func (s *Server) disownLargeBody(h *fasthttp.RequestHeader) fasthttp.RequestConf
 	return fasthttp.RequestConfig{}
 }
 
-// readBody reads the request's body, decompressed, and starts a reader on it.
+// readBody reads the request's body, decompressed.
 func (x *exchange) readBody() (*input, *translate.Error) {
-	in := inputs.Get().(*input)
-	in.server = x.server
+	in := newInput(x.server, x.Request.Header.ContentLength())
 	if err := in.fill(x); err != nil {
 		in.release()
 		return nil, err
@@ -101,12 +116,17 @@ func (in *input) fillFrom(x *exchange, source io.Reader, length int) *translate.
 			return translate.TooLarge(limit)
 		case errors.Is(err, io.EOF) && len(in.body) >= length:
 			return nil
-		case isTimeout(err):
-			return tooSlow()
 		case err != nil:
-			return translate.Invalid("", "ended early, or is not encoded as its headers say")
+			return unreadableBody(err)
 		}
 	}
+}
+
+func unreadableBody(cause error) *translate.Error {
+	if isTimeout(cause) {
+		return tooSlow()
+	}
+	return translate.Invalid("", "ended early, or is not encoded as its headers say")
 }
 
 func wanted(length, held int) int {
@@ -148,7 +168,7 @@ func (in *input) fillDecompressed(x *exchange, encoding string, source io.Reader
 		return translate.Errorf(http.StatusUnsupportedMediaType, "unsupported_encoding", "Content-Encoding may be gzip, deflate or zstd, not %.40q.", encoding)
 	}
 	if err != nil {
-		return translate.Invalid("", "is not encoded as its headers say")
+		return unreadableBody(err)
 	}
 	defer plain.Close() //nolint:errcheck // it only reads
 	if err := in.fillFrom(x, plain, -1); err != nil {

@@ -1,7 +1,6 @@
 package proxy
 
 import (
-	"cmp"
 	"context"
 	"net/http"
 	"strings"
@@ -9,41 +8,9 @@ import (
 
 	"toolgate/internal/app"
 	"toolgate/translate"
-	"toolgate/translate/chat"
+	"toolgate/translate/responses"
 	"toolgate/translate/span"
-	"toolgate/translate/spelling"
 )
-
-// An endpoint is one format in which a caller can ask for a model call.
-type endpoint struct {
-	name string
-	// read reads the request, and returns the operation that its body names, if any.
-	read func(c *call, r *spelling.Reader) (operation string, _ *translate.Error)
-	// admit, if set, takes the place of read and of the search for an operation.
-	admit func(c *call, x *exchange) *translate.Error
-	// answer writes the reply to a call that ended with err. It reports false to
-	// leave an error to the usual envelope.
-	answer func(c *call, err *translate.Error) bool
-	stream func(c *call) translate.StreamEncoder
-	// accept, if set, writes the reply to a call that goes on in the background.
-	accept func(c *call)
-	// succeeded, if set, is called once a call has its answer, before the last of it is sent.
-	succeeded func(c *call)
-	// keepsOutput is set if the output can be read later.
-	keepsOutput bool
-}
-
-var chatEndpoint = &endpoint{
-	name: "chat",
-	read: func(_ *call, r *spelling.Reader) (string, *translate.Error) { return "", chat.ReadRequest(r) },
-	answer: func(c *call, err *translate.Error) bool {
-		if err == nil {
-			chat.WriteAnswer(&c.out, &c.Result, c.Request.Legacy)
-		}
-		return err == nil
-	},
-	stream: func(c *call) translate.StreamEncoder { return chat.NewStream(c.Request, &c.Result) },
-}
 
 // A call is one request for a model call. Unlike its exchange it may outlive the handler.
 type call struct {
@@ -61,7 +28,7 @@ type callState struct {
 	live      *app.Live
 	input     *input
 	claim     *app.Claim
-	responses responsesCall
+	responses responses.Exchange
 
 	// identity, if set, stands for the body under an Idempotency-Key.
 	identity []byte
@@ -102,8 +69,7 @@ func (e *endpoint) serve(x *exchange) {
 	}
 	switch {
 	case err != nil:
-		c.conclude(err)
-		c.replyWhole(x, err)
+		c.finish(x, err)
 	case replay != nil:
 		c.live.Withdraw(&c.Call)
 		c.ended = true
@@ -111,13 +77,12 @@ func (e *endpoint) serve(x *exchange) {
 	case e.accept != nil && strings.Contains(strings.ToLower(x.header("Prefer")), "respond-async"):
 		handedOn = c.runInBackground(x)
 	case c.Stream:
+		s := newStream(c, x.conn())
 		handedOn = true
-		newStream(c).serve(x)
+		s.serve(x)
 	default:
-		c.watch(x)
-		err := c.run()
-		c.conclude(err)
-		c.replyWhole(x, err)
+		c.watch(x.conn())
+		c.finish(x, c.run())
 	}
 }
 
@@ -130,19 +95,7 @@ func (c *call) admit(x *exchange) (err *translate.Error) {
 	if c.input, err = x.readBody(); err != nil {
 		return err
 	}
-	if c.endpoint.admit != nil {
-		return c.endpoint.admit(c, x)
-	}
-	c.Request, c.ReleaseRequest = &c.input.request, c.releaseInput
-	named, err := c.endpoint.read(c, c.input.start(x))
-	if err != nil {
-		return err
-	}
-	c.Stream, c.Result.WithSteps = c.Request.Stream, strings.EqualFold(x.header("X-Toolgate-Steps"), "true")
-	if x.deployment != "" {
-		c.Request.Model = strings.Clone(x.deployment)
-	}
-	return c.live.Route(&c.Call, cmp.Or(x.operation, x.header(headerOperation), named))
+	return c.endpoint.route(c, x)
 }
 
 // origin returns what the provider's request carries over from this one.
@@ -161,11 +114,10 @@ func (x *exchange) origin() app.Origin {
 
 // watch makes a hang-up cancel the call, unless the call has an idempotency key:
 // that says that the caller will be back for the answer.
-func (c *call) watch(x *exchange) {
+func (c *call) watch(conn *callerConn) {
 	if c.claim == nil {
-		c.watching = x.conn()
-		c.ctx = c.watching.ctx
-		c.watching.watch()
+		c.watching, c.ctx = conn, conn.ctx
+		conn.watch()
 	}
 }
 
@@ -182,11 +134,17 @@ func (c *call) conclude(err *translate.Error) {
 	if err == nil && c.endpoint.succeeded != nil {
 		c.endpoint.succeeded(c)
 	}
-	if c.Reached() && c.Forward == nil && (c.endpoint.keepsOutput || c.claim != nil) {
+	if c.Reached() && c.Forward == nil && (c.endpoint.accept != nil || c.claim != nil) {
 		c.live.KeepOutput(&c.Call, err)
 	}
 	c.ended = true
 	c.live.End(&c.Call, err)
+}
+
+// finish records and answers a call that ended with err.
+func (c *call) finish(x *exchange, err *translate.Error) {
+	c.conclude(err)
+	c.replyWhole(x, err)
 }
 
 // replyWhole answers a call that has ended with err, in one piece.
@@ -197,6 +155,11 @@ func (c *call) replyWhole(x *exchange, err *translate.Error) {
 		err.Write(c.out.Object("")).End()
 		setRetryHints(&x.Response.Header, err)
 	}
+	c.send(x, err, reply)
+}
+
+// send answers with what is in out.
+func (c *call) send(x *exchange, err *translate.Error, reply head) {
 	c.settleClaim(err, reply, c.out.Bytes())
 	reply.write(x)
 	x.SetBody(c.out.Bytes())
@@ -205,15 +168,11 @@ func (c *call) replyWhole(x *exchange, err *translate.Error) {
 // runInBackground answers at once, and reports whether the call was started.
 func (c *call) runInBackground(x *exchange) bool {
 	if err := c.live.Accept(c.ctx, &c.Call); err != nil {
-		c.conclude(err)
-		c.replyWhole(x, err)
+		c.finish(x, err)
 		return false
 	}
-	reply := c.head(http.StatusAccepted, contentJSON)
 	c.endpoint.accept(c)
-	c.settleClaim(nil, reply, c.out.Bytes())
-	reply.write(x)
-	x.SetBody(c.out.Bytes())
+	c.send(x, nil, c.head(http.StatusAccepted, contentJSON))
 	c.server.app.Go(func() {
 		defer c.close()
 		defer c.server.contain()

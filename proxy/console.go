@@ -84,11 +84,11 @@ func (x *exchange) adminKey() []byte {
 // consoleEndpoint takes any request that explain does, and answers with a chat stream.
 var consoleEndpoint = &endpoint{
 	name: "console",
-	read: func(c *call, _ *spelling.Reader) (string, *translate.Error) {
+	route: conversation(func(c *call, _ *spelling.Reader) (string, *translate.Error) {
 		operation, err := c.live.ReadAny(&c.Call, c.input.body)
 		c.Request.Stream, c.Request.IncludeUsage = true, true
 		return operation, err
-	},
+	}),
 	answer: chatEndpoint.answer,
 	stream: chatEndpoint.stream,
 }

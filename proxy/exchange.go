@@ -33,7 +33,7 @@ func (s *Server) serve(ctx *fasthttp.RequestCtx, l *listener, handle func(*excha
 			ctx.Response.Reset()
 			x.fail(s.app.Panicked(cause))
 		}
-		if length := ctx.Request.Header.ContentLength(); !x.bodyRead && (length > skippedBytes || length == chunkedLength) {
+		if !x.bodyRead && x.closesOnBody() {
 			x.conn().unread.Store(true)
 			ctx.SetConnectionClose()
 		}
@@ -41,9 +41,18 @@ func (s *Server) serve(ctx *fasthttp.RequestCtx, l *listener, handle func(*excha
 	handle(x)
 }
 
+// closesOnBody reports whether the connection ends, with bytes still to come, if the request's body is left unread.
+func (x *exchange) closesOnBody() bool {
+	h := &x.Request.Header
+	length := h.ContentLength()
+	return length > skippedBytes || length == chunkedLength || length > 0 && h.ConnectionClose()
+}
+
 const (
 	// chunkedLength is fasthttp's length of a body that comes in chunks.
 	chunkedLength = -1
+	// identityLength is that of one which ends with its connection.
+	identityLength = -2
 	// skippedBytes is the most of a refused body that is worth reading to keep its connection.
 	skippedBytes = 64 << 10
 )
@@ -103,7 +112,7 @@ func (s *Server) unreadable(ctx *fasthttp.RequestCtx, cause error) {
 	err := translate.Errorf(http.StatusBadRequest, translate.CodeInvalidInput, "The request is not valid HTTP/1.1.")
 	if isLongHead(cause) {
 		err = translate.Errorf(http.StatusRequestHeaderFieldsTooLarge, "headers_too_large",
-			"The request's headers are larger than %d bytes, the limit in limits.headers.", s.app.Live().Limits.Headers)
+			"The request's headers are larger than %d bytes, the limit in limits.headers.", s.headBytes)
 	} else if isTimeout(cause) {
 		err = tooSlow()
 	}

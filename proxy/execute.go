@@ -1,8 +1,6 @@
 package proxy
 
 import (
-	"cmp"
-
 	"toolgate/internal/app"
 	"toolgate/translate"
 	"toolgate/translate/execute"
@@ -10,8 +8,8 @@ import (
 )
 
 var executeEndpoint = &endpoint{
-	name: "execute",
-	read: func(_ *call, r *spelling.Reader) (string, *translate.Error) { return execute.ReadRequest(r) },
+	name:  "execute",
+	route: conversation(func(_ *call, r *spelling.Reader) (string, *translate.Error) { return execute.ReadRequest(r) }),
 	answer: func(c *call, err *translate.Error) bool {
 		// A provider's failure is an outcome. A refusal of toolgate's keeps its own status.
 		if err != nil && !c.Reached() {
@@ -20,8 +18,7 @@ var executeEndpoint = &endpoint{
 		execute.WriteAnswer(&c.out, &c.Result, err)
 		return true
 	},
-	accept:      func(c *call) { execute.WriteAccepted(&c.out, &c.Result) },
-	keepsOutput: true,
+	accept: func(c *call) { execute.WriteAccepted(&c.out, &c.Result) },
 }
 
 func (x *exchange) estimate() {
@@ -35,7 +32,7 @@ func (x *exchange) estimate() {
 	c.Request, c.Scope, c.KeyName = &in.request, x.caller.Scope, x.caller.KeyName()
 	named, err := execute.ReadRequest(in.start(x))
 	if err == nil {
-		err = x.live.Route(c, cmp.Or(x.operation, x.header(headerOperation), named))
+		err = x.live.Route(c, x.named(named))
 	}
 	var dry app.Dry
 	if err == nil {

@@ -16,7 +16,7 @@ var forwardRoutes = func() (routes []route) {
 	for _, path := range app.ForwardPaths {
 		e := &endpoint{
 			name:  path[1:],
-			admit: func(c *call, x *exchange) *translate.Error { return c.admitForward(x, path) },
+			route: func(c *call, x *exchange) *translate.Error { return c.routeForward(x, path) },
 			answer: func(c *call, err *translate.Error) bool {
 				if err == nil {
 					c.out.Literal(span.View(c.Forward.Answer))
@@ -30,7 +30,7 @@ var forwardRoutes = func() (routes []route) {
 	return routes
 }()
 
-func (c *call) admitForward(x *exchange, path string) *translate.Error {
+func (c *call) routeForward(x *exchange, path string) *translate.Error {
 	form, err := app.ReadForm(c.input.body, x.header(fasthttp.HeaderContentType), c.live.Limits.Depth)
 	if err == nil {
 		err = c.live.RouteForward(&c.Call, path, x.deployment, form)

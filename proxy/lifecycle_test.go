@@ -186,3 +186,33 @@ func TestTLSOnBothSides(t *testing.T) {
 		t.Errorf("got %s", reply.Body)
 	}
 }
+
+func TestReloadNamesWhatNeedsARestart(t *testing.T) {
+	g := harness.Start(t, limitedTo(100))
+	g.Configure(limitedTo(200))
+	if must(t, g.App.Reload()); strings.Contains(g.Logs(), "restart") {
+		t.Errorf("nothing needs a restart:\n%s", g.Logs())
+	}
+	g.Configure(limitedTo(300) + "\nlisten: 127.0.0.1:1\nadmin_listen: \"off\"\nstore: other.db\nlimits: {headers: 128KiB}")
+	if must(t, g.App.Reload()); limitInForce(g) != 300 || !strings.Contains(g.Logs(), `["admin_listen","limits.headers","listen","store"]`) {
+		t.Errorf("the limit is %d, and the log has:\n%s", limitInForce(g), g.Logs())
+	}
+	if reply := g.Chat("{}", "Cookie: "+strings.Repeat("a", 70<<10)); !strings.Contains(reply.Body, "65536 bytes") {
+		t.Errorf("the refusal should name the limit in force: %s", reply.Body)
+	}
+}
+
+func TestReloadAddsNoBudgetToAStoreThatFellBackToMemory(t *testing.T) {
+	state := t.TempDir()
+	must(t, os.Chmod(state, 0o500))
+	if os.Mkdir(filepath.Join(state, "probe"), 0o700) == nil {
+		t.Skip("this user can write anywhere")
+	}
+	const defaultStore = "\nstore: null"
+	g := harness.Start(t, limitedTo(100)+defaultStore, "XDG_STATE_HOME="+state)
+	must(t, g.App.Reload())
+	g.Configure(limitedTo(100) + defaultStore + "\nbudgets: {all: {limit_usd: 1, period: day, strict: true}}")
+	if err := g.App.Reload(); err == nil || !strings.Contains(err.Error(), "set store") {
+		t.Errorf("got %v", err)
+	}
+}

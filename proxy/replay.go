@@ -71,7 +71,7 @@ func (c *call) claimKey(x *exchange) (replay []byte, err *translate.Error) {
 	conn := x.conn()
 	conn.watch() // the wait for another call's answer ends with the caller
 	defer conn.unwatch()
-	c.claim, replay, err = c.live.Claim(conn.ctx, c.Caller, key, c.Deadline(), []byte(x.path), []byte(c.Result.Operation), []byte(x.deployment), body)
+	c.claim, replay, err = c.live.Claim(conn.ctx, &c.Call, key, []byte(x.path), []byte(c.Result.Operation), []byte(x.deployment), body)
 	return replay, err
 }
 

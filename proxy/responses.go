@@ -17,13 +17,11 @@ var responsesRoutes = []route{
 	{http.MethodDelete, "/responses/*", withResponse((*exchange).deleteResponse)},
 }
 
-type responsesCall = responses.Exchange
-
 var responsesEndpoint = &endpoint{
 	name: "responses",
-	read: func(c *call, r *spelling.Reader) (string, *translate.Error) {
+	route: conversation(func(c *call, r *spelling.Reader) (string, *translate.Error) {
 		return "", c.responses.ReadRequest(c.ctx, r, c.live.Archive(c.Caller))
-	},
+	}),
 	answer: func(c *call, err *translate.Error) bool {
 		if err == nil {
 			c.responses.WriteAnswer(&c.out, &c.Result)

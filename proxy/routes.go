@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"cmp"
 	"net/http"
 	"slices"
 	"strings"
@@ -97,25 +98,29 @@ func (s *Server) serveMain(x *exchange) {
 }
 
 func (x *exchange) dispatch() *translate.Error {
-	var allowed []string
+	allowed := ""
 	for i := range routes {
 		r := &routes[i]
-		id, ok := r.match(x.path)
-		if ok && r.method == span.View(x.Method()) {
+		switch id, ok := r.match(x.path); {
+		case ok && r.method == span.View(x.Method()):
 			x.id = id
 			r.handle(x)
 			return nil
-		}
-		if ok {
-			allowed = append(allowed, r.method)
+		case ok && id == "": // what looks like an id may be an endpoint of OpenAI's, as in /responses/compact
+			allowed = r.method
 		}
 	}
-	if allowed != nil {
-		x.Response.Header.Set("Allow", strings.Join(allowed, ", "))
-		return translate.Errorf(http.StatusMethodNotAllowed, "method_not_allowed", "%.200s takes %s.", x.Path(), allowed[0])
+	if allowed != "" {
+		x.Response.Header.Set("Allow", allowed)
+		return translate.Errorf(http.StatusMethodNotAllowed, "method_not_allowed", "%.200s takes %s.", x.Path(), allowed)
 	}
 	return translate.Errorf(http.StatusNotFound, "unknown_url",
-		"toolgate does not serve %.200s. It passes on no path that could call a model round its policy.", x.Path())
+		"toolgate does not serve %.20s %.200s. It passes on no path that could call a model round its policy.", x.Method(), x.Path())
+}
+
+// named returns the operation that the request names, if any: in its path, its header or, failing those, its body.
+func (x *exchange) named(inBody string) string {
+	return cmp.Or(x.operation, x.header(headerOperation), inBody)
 }
 
 // serveHealth answers the probes. Readiness ignores providers and the store: a

@@ -21,6 +21,8 @@ type Server struct {
 	app *app.App
 
 	main, admin *listener
+	// headBytes is limits.headers as it was at start, which a reload does not change.
+	headBytes int
 	// calls is the parent of every call's context. It ends when a drain runs out of time.
 	calls    context.Context
 	abort    context.CancelFunc
@@ -38,9 +40,9 @@ type listener struct {
 
 // Listen opens the listeners that a's configuration names.
 func Listen(a *app.App) (_ *Server, err error) {
-	s := &Server{app: a}
-	s.calls, s.abort = context.WithCancel(context.Background())
 	live := a.Live()
+	s := &Server{app: a, headBytes: live.Limits.Headers}
+	s.calls, s.abort = context.WithCancel(context.Background())
 	if s.main, err = s.listen(live.Listen, s.serveMain); err != nil {
 		return nil, fmt.Errorf("%w (choose another address with --listen)", err)
 	}
@@ -74,9 +76,9 @@ func (s *Server) listen(address string, handle func(*exchange)) (*listener, erro
 	// which at 64 KiB would be most of what a stream costs. So connections start
 	// with a small one, and the rare head that overflows it is read again by a
 	// second server.
-	l.http = s.newHTTP(l, handle, min(smallHead, live.Limits.Headers))
-	if live.Limits.Headers > smallHead {
-		roomy := s.newHTTP(l, handle, live.Limits.Headers)
+	l.http = s.newHTTP(l, handle, min(smallHead, s.headBytes))
+	if s.headBytes > smallHead {
+		roomy := s.newHTTP(l, handle, s.headBytes)
 		roomy.DisableKeepalive = true
 		l.http.ErrorHandler = func(ctx *fasthttp.RequestCtx, cause error) {
 			if !isLongHead(cause) {

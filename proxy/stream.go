@@ -47,17 +47,16 @@ type stream struct {
 	sent []byte
 }
 
-func newStream(c *call) *stream {
-	s := &stream{call: c, encoder: c.endpoint.stream(c), begun: make(chan struct{}), attached: make(chan struct{}), done: make(chan struct{})}
+func newStream(c *call, conn *callerConn) *stream {
+	s := &stream{call: c, conn: conn, encoder: c.endpoint.stream(c), begun: make(chan struct{}), attached: make(chan struct{}), done: make(chan struct{})}
 	s.reply = c.head(http.StatusOK, contentEvents)
 	c.Output = s
+	c.live.NoteRunning(&c.Call)
 	return s
 }
 
 func (s *stream) serve(x *exchange) {
-	s.conn = x.conn()
-	s.watch(x)
-	s.live.NoteRunning(&s.Call)
+	s.watch(s.conn)
 	go s.produce()
 
 	quiet := time.NewTimer(s.live.KeepAlive)
@@ -73,7 +72,7 @@ func (s *stream) serve(x *exchange) {
 
 	s.mu.Lock()
 	early, reply := s.early, s.reply
-	if s.headSent = early == nil; s.headSent && s.unsent == nil {
+	if s.headSent = early == nil; s.headSent && s.unsent == nil && !s.binary {
 		s.encoder.KeepAlive(s.writerLocked())
 	}
 	s.mu.Unlock()
@@ -86,7 +85,25 @@ func (s *stream) serve(x *exchange) {
 	reply.write(x)
 	x.Response.Header.Set(fasthttp.HeaderCacheControl, "no-cache")
 	x.Response.Header.Set("X-Accel-Buffering", "no") // for nginx in front
-	x.SetBodyStream(s, chunkedLength)
+	if x.Request.Header.IsHTTP11() {
+		x.SetBodyStream(s, chunkedLength)
+	} else {
+		s.serveUnchunked(&x.Response.Header)
+	}
+}
+
+// serveUnchunked answers HTTP/1.0, which has no chunks: the stream ends with its
+// connection. fasthttp would send chunks all the same.
+func (s *stream) serveUnchunked(header *fasthttp.ResponseHeader) {
+	conn := s.conn
+	header.SetContentLength(identityLength)
+	header.SetConnectionClose()
+	_ = conn.SetWriteDeadline(time.Now().Add(s.live.Limits.WriteTimeout)) // a dead connection fails the write too
+	_, err := header.WriteTo(conn)
+	if err == nil {
+		_, err = s.WriteTo(conn)
+	}
+	_, _ = s.CloseWithError(err), conn.Close() // nobody is left to tell
 }
 
 // produce makes the call and ends the stream.
@@ -245,7 +262,7 @@ func (s *stream) WriteTo(socket io.Writer) (int64, error) {
 func (s *stream) keepAlive() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.wrote || s.finished {
+	if s.wrote || s.finished || s.binary {
 		s.wrote = false
 		return
 	}

@@ -55,8 +55,11 @@ type App struct {
 	shapes     shapeLog
 
 	reloading sync.Mutex
-	source    Source
-	started   [sha256.Size]byte // the fingerprint of the files at start
+	// source is given with what only a restart can change pinned, so that a reload is checked against that.
+	given, source Source
+	// first is the configuration at start, and started the fingerprint of its files.
+	first   *config.Config
+	started [sha256.Size]byte
 }
 
 // Start loads the configuration, as check does, and opens the store. Logs go to out.
@@ -65,13 +68,12 @@ func Start(ctx context.Context, source Source, out io.Writer) (_ *App, err error
 	if len(findings.Errors) > 0 {
 		return nil, &ConfigError{Path: cfg.Path, Findings: findings.Errors}
 	}
-	a := &App{Telemetry: telemetry.New(out), Via: "1.1 toolgate-" + rand.Text()[:12], started: fingerprint(cfg)}
+	a := &App{Telemetry: telemetry.New(out), Via: "1.1 toolgate-" + rand.Text()[:12], given: source, first: cfg, started: fingerprint(cfg)}
 	defer func() {
 		if err != nil {
 			a.Telemetry.Close()
 		}
 	}()
-	// What only a restart can change is pinned, so that a reload is checked against it.
 	a.source = Source{Path: cfg.Path, Listen: cfg.Listen, AdminListen: cfg.AdminListen, Store: cfg.Store, Env: source.Env}
 	if cfg.AdminListen == "" {
 		a.source.AdminListen = "off"

@@ -75,13 +75,10 @@ func (l *Live) FindExecution(ctx context.Context, caller Caller, id string) (*Ou
 		return nil, run.LedgerError(err)
 	}
 	outcome := new(Outcome)
-	if !readExecution(stored, &outcome.Execution) {
+	if !l.readExecution(stored, &outcome.Execution) {
 		return nil, translate.Errorf(http.StatusNotFound, "execution_not_found", "This caller has made no execution %.100q, or it is no longer kept.", id)
 	}
 	if outcome.Status == execute.Running {
-		if l.app.ledger.Outlived(time.UnixMilli(outcome.Trace.StartedAt)) {
-			outcome.died()
-		}
 		return outcome, nil
 	}
 	outputs, err := l.app.ledger.Get(ctx, ledger.Output, caller.Scope, id)
@@ -97,17 +94,13 @@ func (l *Live) FindExecution(ctx context.Context, caller Caller, id string) (*Ou
 	return outcome, nil
 }
 
-func readExecution(stored []byte, e *Execution) bool {
+// readExecution reads a trace. One that still runs after its process has ended has failed.
+func (l *Live) readExecution(stored []byte, e *Execution) bool {
 	if stored == nil || span.Decode(stored, e) != nil {
 		return false
 	}
-	if e.Status == execute.Running && time.Now().UnixMilli() > e.Trace.Deadline {
-		e.died()
+	if e.Status == execute.Running && (time.Now().UnixMilli() > e.Trace.Deadline || l.app.ledger.Outlived(time.UnixMilli(e.Trace.StartedAt))) {
+		e.Status, e.Trace.Error = execute.Failed, &TraceError{Status: http.StatusInternalServerError, Code: ledger.CodeOutcomeUnknown}
 	}
 	return true
-}
-
-// died marks an execution whose process ended before it did.
-func (e *Execution) died() {
-	e.Status, e.Trace.Error = execute.Failed, &TraceError{Status: http.StatusInternalServerError, Code: ledger.CodeOutcomeUnknown}
 }

@@ -17,15 +17,14 @@ type Claim struct {
 	ledger *ledger.Ledger
 }
 
-// Claim takes a caller's idempotency key for a request that consists of parts and
-// ends by deadline. If the key was taken before, it returns that call's answer
-// instead, once there is one.
-func (l *Live) Claim(ctx context.Context, caller Caller, key string, deadline time.Time, parts ...[]byte) (*Claim, []byte, *translate.Error) {
+// Claim takes an idempotency key for a routed call whose request consists of parts.
+// If the key was taken before, it returns that call's answer instead, once there is one.
+func (l *Live) Claim(ctx context.Context, c *Call, key string, parts ...[]byte) (*Claim, []byte, *translate.Error) {
 	const longestKey = 255
 	if len(key) > longestKey {
 		return nil, nil, translate.Errorf(http.StatusBadRequest, translate.CodeInvalidInput, "Idempotency-Key may have %d characters.", longestKey)
 	}
-	if caller.passing { // a repeat would not find the key
+	if c.Caller.passing { // a repeat would not find the key
 		return nil, nil, ledger.Unavailable("an Idempotency-Key")
 	}
 	hash := sha256.New()
@@ -33,7 +32,7 @@ func (l *Live) Claim(ctx context.Context, caller Caller, key string, deadline ti
 		hash.Write(part)
 		hash.Write([]byte{0})
 	}
-	claim, answer, err := l.app.ledger.Claim(ctx, caller.Scope, key, [sha256.Size]byte(hash.Sum(nil)), deadline)
+	claim, answer, err := l.app.ledger.Claim(ctx, c.Scope, key, [sha256.Size]byte(hash.Sum(nil)), l.deadline(c))
 	switch {
 	case err != nil:
 		return nil, nil, run.LedgerError(err)

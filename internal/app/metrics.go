@@ -65,7 +65,7 @@ func recordAttempt(a *run.Attempt) telemetry.Attempt {
 		Provider: a.Model.Provider, Host: string(a.Model.Host), Model: a.Model.ID, KnownModel: a.Model.Known,
 		Began: a.Began, FirstOutput: a.FirstOutput, Took: a.Took, Code: a.Code, Loop: string(a.Loop),
 		InputTokens: a.Usage.Input, CachedTokens: a.Usage.CacheRead, CacheWriteTokens: a.Usage.CacheWrite,
-		OutputTokens: a.Usage.Output, CostUSD: a.Cost.USD.Dollars(),
+		OutputTokens: a.Usage.Output, CostUSD: a.Cost.USD.Dollars(), CostUnknown: !a.Cost.Known,
 	}
 	for _, tool := range a.Tools {
 		attempt.Tools = append(attempt.Tools, telemetry.ToolRun{Tool: string(tool.Kind), Error: tool.Error, Began: tool.Began, Took: tool.Took})

@@ -34,7 +34,38 @@ func (a *App) reloadLocked() error {
 	if slices.ContainsFunc(findings.Warnings, func(f Finding) bool { return f.Code == config.EmptyFile }) {
 		return errors.New("the file is empty; restart to run without a policy")
 	}
-	return a.adopt(cfg, findings)
+	if len(cfg.Budgets) > 0 && cfg.Store != a.first.Store { // start-up fell back to memory
+		return errors.New("a budget needs a store, and the default one cannot be written; set store and restart")
+	}
+	if err := a.adopt(cfg, findings); err != nil {
+		return err
+	}
+	if settings := a.awaitingRestart(); settings != nil {
+		a.Telemetry.Log.Warn().Strs("settings", settings).Msg("these settings have changed, and take effect only after a restart")
+	}
+	return nil
+}
+
+// awaitingRestart names the settings that a start would now give another value, and a reload does not.
+func (a *App) awaitingRestart() (settings []string) {
+	was := a.first
+	now, _ := config.Load(was.Path, a.given.options(false)) // start-up will name any fault of theirs
+	for name, changed := range map[string]bool{
+		"listen":               now.Listen != was.Listen,
+		"admin_listen":         now.AdminListen != was.AdminListen,
+		"store":                now.Store != was.Store,
+		"tls":                  (now.TLS.CertFile == "") != (was.TLS.CertFile == ""),
+		"limits.headers":       now.Limits.Headers != was.Limits.Headers,
+		"limits.read_timeout":  now.Limits.ReadTimeout != was.Limits.ReadTimeout,
+		"limits.write_timeout": now.Limits.WriteTimeout != was.Limits.WriteTimeout,
+		"round_state":          now.RoundState != was.RoundState,
+	} {
+		if changed {
+			settings = append(settings, name)
+		}
+	}
+	slices.Sort(settings)
+	return settings
 }
 
 // Watch reloads on each signal and whenever the configuration's files change, until ctx ends. It

@@ -82,7 +82,7 @@ func (l *Live) putTrace(c *Call, status execute.Status, err *translate.Error, to
 		w.String("mode", string(c.Operation.Mode))
 	}
 	if status == execute.Running {
-		w.Int("deadline_ms", int(c.Deadline().UnixMilli()))
+		w.Int("deadline_ms", int(l.deadline(c).UnixMilli()))
 	}
 	if err != nil {
 		w.Object("error").Int("status", err.Status).String("code", err.SafeCode())
@@ -140,9 +140,15 @@ func writeAttempt(w *span.Writer, a *run.Attempt, callBegan time.Time) {
 	w.End()
 }
 
-// Deadline returns when a routed call has ended at the latest, with every attempt timed out.
-func (c *Call) Deadline() time.Time {
-	const slack = time.Minute // for each wait on a budget and each pause before a retry
-	op := c.Operation
-	return c.began.Add((op.Timeout + slack) * time.Duration(len(op.Targets)*(1+op.Retries)))
+// deadline returns when a routed call that starts now has ended at the latest: each
+// attempt waits for a budget as long as it may, and then times out.
+func (l *Live) deadline(c *Call) time.Time {
+	const slack = time.Minute // for connecting, the store, and the pause before a retry
+	op, wait := c.Operation, time.Duration(0)
+	for i := range l.Budgets {
+		if b := &l.Budgets[i]; b.Applies(op.Name, c.KeyName) {
+			wait = max(wait, b.MaxWait)
+		}
+	}
+	return time.Now().Add((wait + op.Timeout + slack) * time.Duration(len(op.Targets)*(1+op.Retries)))
 }

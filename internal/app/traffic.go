@@ -14,7 +14,7 @@ func (l *Live) Recent(ctx context.Context, n int) ([]Execution, error) {
 	traces, err := l.app.ledger.RecentTraces(ctx, n)
 	executions := make([]Execution, 0, len(traces))
 	for _, stored := range traces {
-		if e := (Execution{}); readExecution(stored, &e) {
+		if e := (Execution{}); l.readExecution(stored, &e) {
 			executions = append(executions, e)
 		}
 	}
@@ -25,7 +25,7 @@ func (l *Live) Recent(ctx context.Context, n int) ([]Execution, error) {
 // AnyExecution returns an execution of any caller, without its output, or nil.
 func (l *Live) AnyExecution(ctx context.Context, id string) (*Execution, error) {
 	stored, err := l.app.ledger.Trace(ctx, "", id)
-	if e := new(Execution); readExecution(stored, e) {
+	if e := new(Execution); l.readExecution(stored, e) {
 		return e, nil
 	}
 	return nil, err

@@ -41,12 +41,14 @@ const (
 )
 
 // Claim takes a caller's idempotency key for a request whose hash is body, and
-// that times out at deadline. If the key is taken already, it returns the first
-// call's answer instead, waiting while that runs; the answer must not be changed.
+// that times out at deadline, or later by as long as it waits here. If the key is
+// taken already, it returns the first call's answer instead, waiting while that
+// runs; the answer must not be changed.
 // The error is a [*translate.Error], or ctx's own.
 func (l *Ledger) Claim(ctx context.Context, caller, key string, body [sha256.Size]byte, deadline time.Time) (*Claim, []byte, error) {
 	c := &Claim{ledger: l, key: recordName("claim", caller, key)}
-	c.record = claimRecord{Body: body, Deadline: deadlineOrDefault(deadline, l.now())}
+	c.record.Body = body
+	asked := l.now()
 	l.mu.Lock()
 	copy(c.record.Owner[:], l.nextIDLocked())
 	l.mu.Unlock()
@@ -60,6 +62,7 @@ func (l *Ledger) Claim(ctx context.Context, caller, key string, body [sha256.Siz
 				"toolgate's store has no room for another Idempotency-Key until older ones expire.")
 		case first == nil:
 			tries++
+			c.record.Deadline = deadlineOrDefault(deadline, asked) + l.now().Sub(asked).Milliseconds()
 			if err = l.offer(c.put(claimRunning)); err == nil {
 				err = l.Flush(ctx)
 			}

@@ -199,6 +199,32 @@ func TestRepeatsThatCannotBeAnswered(t *testing.T) {
 	})
 }
 
+// A watchedContext calls waited when somebody waits on it.
+type watchedContext struct {
+	context.Context
+	waited func()
+}
+
+func (c watchedContext) Done() <-chan struct{} {
+	c.waited()
+	return c.Context.Done()
+}
+
+func TestAWaitForAKeyDoesNotUseUpItsDeadline(t *testing.T) {
+	s := newSite(t, "memory")
+	l := s.open()
+	first := s.claim(l, "key")
+	ctx := watchedContext{t.Context(), sync.OnceFunc(func() {
+		s.advance(l, time.Hour)
+		first.Release()
+	})}
+	second, _, err := l.Claim(ctx, "app", "key", body, noon.Add(time.Minute))
+	s.must(err)
+	if record, err := l.readClaim(t.Context(), second.key); err != nil || record.State != claimRunning {
+		t.Errorf("the call that has just begun is %+v, %v", record, err)
+	}
+}
+
 func TestKeysAreRefusedRatherThanForgottenEarly(t *testing.T) {
 	onEachStore(t, func(t *testing.T, s *site) {
 		s.shrink(claimShelf, 500)

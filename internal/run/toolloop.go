@@ -162,7 +162,7 @@ func (m *loopModel) addResult(result *loop.Result) {
 	}
 	m.bill.cost += result.Fee
 	m.bounds.Fees -= result.Fee
-	m.record.Tools = append(m.record.Tools, ToolRun{Kind: result.Use.Kind, Took: result.Took, Error: result.Use.Error})
+	m.record.Tools = append(m.record.Tools, ToolRun{Kind: result.Use.Kind, Began: result.Began, Took: result.Took, Error: result.Use.Error})
 	if result.Truncated {
 		m.Notes.Warn(translate.Warning{Code: translate.WarnTruncated, Message: "A tool's result was cut to fit its limit or the model's window."})
 	}

@@ -1,6 +1,9 @@
 package telemetry
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // A Call is the record of one execution. Its strings are valid only while it is being reported.
 type Call struct {
@@ -42,7 +45,9 @@ type Attempt struct {
 
 	// CachedTokens and CacheWriteTokens are parts of InputTokens.
 	InputTokens, CachedTokens, CacheWriteTokens, OutputTokens int
-	CostUSD                                                   float64
+	// With CostUnknown, CostUSD is only the part that is known.
+	CostUSD     float64
+	CostUnknown bool
 
 	Tools []ToolRun
 	// Loop says why the proxy's tool loop ended, if there was one.
@@ -64,4 +69,8 @@ func (c *Call) costUSD() (sum float64) {
 		sum += c.Attempts[i].CostUSD
 	}
 	return sum
+}
+
+func (c *Call) costUnknown() bool {
+	return slices.ContainsFunc(c.Attempts, func(a Attempt) bool { return a.CostUnknown })
 }

@@ -70,6 +70,9 @@ func (t *Telemetry) logCall(c *Call) {
 		line.Str("model", last.model()).Bool("stream", c.Stream).Int("attempts", n).
 			Int("input_tokens", last.InputTokens).Int("output_tokens", last.OutputTokens).Float64("cost_usd", c.costUSD())
 	}
+	if c.costUnknown() {
+		line.Bool("cost_unknown", true)
+	}
 	if len(c.Warnings) > 0 {
 		line.Strs("warnings", c.Warnings)
 	}

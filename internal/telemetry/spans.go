@@ -66,6 +66,9 @@ func (t *tracer) end(c *Call) {
 	}
 	span.SetName(strings.TrimSpace("toolgate " + c.Endpoint + " " + c.Operation))
 	span.SetAttributes(semconv.HTTPResponseStatusCode(c.Status), attribute.Float64("toolgate.cost_usd", c.costUSD()))
+	if c.costUnknown() {
+		span.SetAttributes(attribute.Bool("toolgate.cost_unknown", true))
+	}
 	setGiven(span, "toolgate.execution_id", c.ExecutionID)
 	setGiven(span, "toolgate.endpoint", c.Endpoint)
 	setGiven(span, "toolgate.operation", c.Operation)

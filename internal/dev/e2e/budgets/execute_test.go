@@ -160,3 +160,24 @@ func TestShutdownLetsAnAcceptedExecutionFinish(t *testing.T) {
 	g.Stop()
 	want(t, harness.Start(t, config).Get(executionPath(r)), 200, "status", "succeeded", "output.content", "Hello")
 }
+
+func TestAnExecutionIsNotGivenUpWhileItMayWaitForABudget(t *testing.T) {
+	g := harness.Start(t, "operations: {plain: {model: anthropic/claude-haiku-4-5, timeout: 1m}}"+budget("limit_usd: 10, max_wait: 1h"))
+	reply, release := stalled(0)
+	defer release()
+	g.Fake.Queue(reply)
+	trace := g.Get(executionPath(want(t, g.Post(executePath, execute("plain", "hi"), async), 202))).Get("trace")
+	if allowed := trace.Get("deadline_ms").Int() - trace.Get("started_at_ms").Int(); allowed < 61*60*1000 {
+		t.Errorf("it has %d ms", allowed)
+	}
+}
+
+func TestTheLogMarksACostThatIsUnknown(t *testing.T) {
+	g := harness.Start(t, operations)
+	g.Fake.Queue(fake.Reply{}, fake.Reply{Fault: fake.Reset})
+	for _, unknown := range []bool{false, true} {
+		if g.Chat(chat("plain", "hi", false)); strings.Contains(g.Logs(), `"cost_unknown":true`) != unknown {
+			t.Errorf("unknown=%v, and the log has %s", unknown, g.Logs())
+		}
+	}
+}

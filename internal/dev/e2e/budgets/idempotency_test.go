@@ -25,9 +25,11 @@ func (c keyedCall) post(g *harness.Gateway, operation, text string, headers ...s
 
 func inEachWay(t *testing.T, test func(*testing.T, keyedCall)) {
 	for name, c := range map[string]keyedCall{
-		"chat":    {"/v1/chat/completions", func(operation, text string) string { return chat(operation, text, false) }},
-		"stream":  {"/v1/chat/completions", func(operation, text string) string { return chat(operation, text, true) }},
-		"execute": {executePath, execute},
+		"chat":             {"/v1/chat/completions", func(operation, text string) string { return chat(operation, text, false) }},
+		"stream":           {"/v1/chat/completions", func(operation, text string) string { return chat(operation, text, true) }},
+		"execute":          {executePath, execute},
+		"responses":        {"/v1/responses", func(operation, text string) string { return response(operation, text, false) }},
+		"responses stream": {"/v1/responses", func(operation, text string) string { return response(operation, text, true) }},
 	} {
 		t.Run(name, func(t *testing.T) { test(t, c) })
 	}
@@ -175,6 +177,9 @@ func TestACallThatDiedHasAnUnknownOutcome(t *testing.T) {
 	g := harness.StartBefore(t, provider, config)
 	want(t, g.Post(executePath, execute("plain", "hi"), key), 409, "error.code", "outcome_unknown")
 	want(t, g.Get(executionPath(accepted)), 200, "status", "failed", "trace.error.code", "outcome_unknown")
+	if recent, err := g.App.Live().Recent(t.Context(), 10); err != nil || recent[len(recent)-1].Status != "failed" {
+		t.Errorf("the console would show %+v, %v", recent, err)
+	}
 	wantBooked(t, g, 2*plainCeiling, 2*plainCeiling)
 	wantCalls(t, provider, 2)
 }

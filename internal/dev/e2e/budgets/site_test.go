@@ -56,6 +56,10 @@ func chat(operation, text string, stream bool) string {
 	return fmt.Sprintf(`{"model":%q,"stream":%v,"messages":[{"role":"user","content":%q}]}`, operation, stream, text)
 }
 
+func response(operation, text string, stream bool) string {
+	return fmt.Sprintf(`{"model":%q,"stream":%v,"input":%q}`, operation, stream, text)
+}
+
 func execute(operation, prompt string) string {
 	return fmt.Sprintf(`{"operation":%q,"input":{"prompt":%q}}`, operation, prompt)
 }

@@ -129,3 +129,16 @@ func TestRoundStateReachesAnotherReplica(t *testing.T) {
 		})
 	}
 }
+
+func TestAStoredResponseReachesAnotherReplica(t *testing.T) {
+	config, provider := operations+"\nstore: "+redistest.Start(t).URL, fake.Start(t)
+	one, other := harness.StartBefore(t, provider, config), harness.StartBefore(t, provider, config)
+	id := want(t, one.Post("/v1/responses", response("plain", "remember me", false), ann), 200).Get("id").Str
+	next := `{"model":"plain","input":"and?","previous_response_id":"` + id + `"}`
+	want(t, other.Post("/v1/responses", next, bob), 404)
+	if want(t, other.Post("/v1/responses", next, ann), 200); !strings.Contains(string(provider.Last().Body), "You said: remember me") {
+		t.Errorf("the provider got %s", provider.Last().Body)
+	}
+	want(t, other.Do("DELETE", "/v1/responses/"+id, "", ann), 200)
+	want(t, one.Get("/v1/responses/"+id, ann), 404)
+}

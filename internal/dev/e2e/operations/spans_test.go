@@ -65,6 +65,11 @@ func (c *collector) span(t *testing.T, name string, kind otlp.Span_SpanKind, par
 		span.StartTimeUnixNano < 1e18 || span.EndTimeUnixNano < span.StartTimeUnixNano {
 		t.Errorf("%v is not a %v under %s", span, kind, parent)
 	}
+	for _, outer := range c.spans {
+		if idOf(outer) == parent && (span.StartTimeUnixNano < outer.StartTimeUnixNano || span.StartTimeUnixNano > outer.EndTimeUnixNano) {
+			t.Errorf("%v does not start within %v", span, outer)
+		}
+	}
 	hasAttributes(t, span.Attributes, attributes)
 	return span
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/openai/openai-go/v3"
 	"github.com/openai/openai-go/v3/option"
@@ -223,6 +224,13 @@ func TestSpeechIsPassedOnAsItArrivesAndAHangUpEndsIt(t *testing.T) {
 	}
 	hangUp()
 	await(t, "the provider's connection to close", g.Fake.Last().HungUp())
+}
+
+func TestSpeechThatPausesGetsNoKeepAlive(t *testing.T) {
+	g := harness.Start(t, "keep_alive: 2ms")
+	const sound = "\x00\x01\x02\x03"
+	g.Fake.Queue(fake.Reply{Header: labelled("audio/pcm"), Body: sound, Fault: fake.Drip, Pause: 20 * time.Millisecond})
+	equal(t, "speech", g.Post("/v1/audio/speech", speak).Body, sound)
 }
 
 func TestHangUpBeforeTheAnswerIsBookedAsUnconfirmed(t *testing.T) {
