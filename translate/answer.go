@@ -161,7 +161,7 @@ func (p *Part) Cite(c Citation) {
 // AddUse records news of a built-in tool's use. The result is valid until the next.
 func (a *Answer) AddUse(news *ToolUse) *Use {
 	i, known := a.toolsByID[news.ID]
-	if !known {
+	if known = known && !news.Opening; !known {
 		i, a.Tools = len(a.Tools), append(a.Tools, Use{
 			ToolUse: ToolUse{ID: strings.Clone(news.ID), Kind: news.Kind, Reported: news.Reported},
 			Round:   len(a.Rounds) - 1,
@@ -180,9 +180,7 @@ func (a *Answer) AddUse(news *ToolUse) *Use {
 	use := &a.Tools[i]
 	use.Done = news.Outcome || known && len(news.Queries) == 0 || len(news.Sources) > 0 || news.Error != ""
 	for _, query := range news.Queries {
-		if !known || !slices.Contains(use.Queries, query) {
-			use.Queries = append(use.Queries, strings.Clone(query))
-		}
+		use.Queries = append(use.Queries, strings.Clone(query))
 	}
 	for _, s := range news.Sources {
 		use.Sources = append(use.Sources, Source{strings.Clone(s.URL), strings.Clone(s.Title), s.Metadata.Clone()})

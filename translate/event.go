@@ -104,6 +104,8 @@ type ToolUse struct {
 	// Reported is set when the provider tells of a use only after its answer, as
 	// Gemini's grounding does. Otherwise text before a search or a page is intermediate.
 	Reported bool
+	// Opening marks the first news of a use, which is a new one even if an earlier one had its ID.
+	Opening bool
 	// Outcome marks the news of how a use ended, which may have found nothing.
 	Outcome bool
 	Queries []string

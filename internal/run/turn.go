@@ -18,6 +18,8 @@ type turn struct {
 	// granted are the provider's tools before any of their uses were spent.
 	granted []translate.Builtin
 	legacy  bool
+	// hasState is set once some part has, or may yet get, anything to put back in the next round.
+	hasState bool
 
 	// wrapped gathers the arguments of custom tools that went out as functions.
 	wrapped map[*translate.Part]*strings.Builder
@@ -87,6 +89,7 @@ func countable(u *translate.Usage) bool {
 func (a *attempt) startItem(e *translate.Event) {
 	t, item := &a.turn, *e.Item
 	t.worked = true
+	t.hasState = t.hasState || item.State != nil || item.Kind == translate.Reasoning || item.Kind == translate.Opaque || item.Phase != ""
 	if item.Kind != translate.FunctionCall {
 		a.pass(e, a.answer().Start(e.Choice, &item, false))
 		return
@@ -105,7 +108,8 @@ func (a *attempt) startItem(e *translate.Event) {
 		put(&t.ids, e.Choice, new(callIDs))
 	}
 	// A namespace is state too: chat clients do not send it back.
-	item.ID = t.ids[e.Choice].assign(wireID, item.State != nil || item.Namespace != "" || a.mayHaveState(e.Choice))
+	ids := t.ids[e.Choice]
+	item.ID = ids.assign(wireID, t.hasState || ids.key != "" || item.Namespace != "" || len(a.record.Builtins) > 0)
 	part := a.answer().Start(e.Choice, &item, hidden)
 	if part.WireID = strings.Clone(wireID); wrapped {
 		put(&t.wrapped, part, new(strings.Builder))
@@ -118,19 +122,6 @@ func put[K comparable, V any](m *map[K]V, key K, value V) {
 		*m = make(map[K]V)
 	}
 	(*m)[key] = value
-}
-
-// mayHaveState reports whether the turn has, or may yet get, anything to put back in the next round.
-func (a *attempt) mayHaveState(choice int) bool {
-	if len(a.record.Builtins) > 0 || a.turn.ids[choice].key != "" {
-		return true
-	}
-	for _, part := range a.answer().Choice(choice).Parts {
-		if part.State != nil || part.Kind == translate.Reasoning || part.Kind == translate.Opaque || part.Phase != "" {
-			return true
-		}
-	}
-	return false
 }
 
 func (a *attempt) continueItem(e *translate.Event) {
@@ -173,7 +164,7 @@ func (a *attempt) append(at *translate.Event, part *translate.Part, text span.Te
 func (a *attempt) endItem(e *translate.Event, part *translate.Part) {
 	t := &a.turn
 	if e.State != nil {
-		part.State = e.State.Clone()
+		part.State, t.hasState = e.State.Clone(), true
 	}
 	if arguments := t.wrapped[part]; arguments != nil {
 		a.append(e, part, translate.UnwrapInput(span.Text(arguments.String())))

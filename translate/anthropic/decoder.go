@@ -1,6 +1,7 @@
 package anthropic
 
 import (
+	"cmp"
 	"net/http"
 	"slices"
 	"strings"
@@ -79,8 +80,11 @@ func NewDecoder(call *translate.Call, model *catalog.Model, emit func(translate.
 }
 
 func (d *decoder) Whole(body []byte) error {
-	if err := d.begin(span.Raw(span.View(body))); err != nil {
+	if err := d.begin(span.Raw(span.View(body)), true); err != nil {
 		return err
+	}
+	if d.items > 0 { // a body that parses was not cut short
+		d.stop.Reason = cmp.Or(d.stop.Reason, "end_turn")
 	}
 	return d.finish()
 }
@@ -112,7 +116,7 @@ func (d *decoder) Chunk(data []byte) error {
 			d.endBlock()
 		}
 	case "message_start":
-		return d.begin(e.Message)
+		return d.begin(e.Message, false)
 	case "message_delta":
 		d.keepStop(&e.Delta.stop)
 		ok = ok && d.count(e.Usage)
@@ -137,12 +141,12 @@ func (d *decoder) End() error {
 	return nil
 }
 
-func (d *decoder) begin(raw span.Raw) error {
+func (d *decoder) begin(raw span.Raw, whole bool) error {
 	var m message
 	switch err := raw.Decode(&m); {
 	case err == nil && m.Error != "":
 		return DecodeError(d.host, http.StatusOK, []byte(raw))
-	case err != nil || d.begun || m.Type != "message" && m.Content == nil:
+	case err != nil || d.begun || whole && m.Type != "message" && m.Content == nil:
 		return translate.Garbled(d.host)
 	}
 	d.begun = true

@@ -186,6 +186,14 @@ func TestFetchCitationsFindTheirPage(t *testing.T) {
 	}
 }
 
+func TestStreamMayOpenWithABareMessage(t *testing.T) {
+	chunks := stream(endTurn, []string{says("a")})
+	chunks[0] = `{"type":"message_start","message":{"id":"m"}}`
+	if a, err := decodeStream(t, &call{}, chunks...); err != nil || a.finish == "" {
+		t.Errorf("got %+v, %v", a, err)
+	}
+}
+
 func TestBrokenStreams(t *testing.T) {
 	const garbled, truncated = "502 provider_answer_invalid", "502 provider_answer_truncated"
 	complete := stream(endTurn, []string{says("a")})

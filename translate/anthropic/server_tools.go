@@ -25,7 +25,7 @@ func (d *decoder) startServerBlock(b *block) {
 	o := &d.open
 	if b.Type == serverToolUse {
 		o.use, o.input = translate.ToolUse{ID: strings.Clone(b.ID), Kind: toolKind(b.Name)}, b.Input.Clone()
-		d.report(&o.use)
+		d.report(&translate.ToolUse{ID: o.use.ID, Kind: o.use.Kind, Opening: true})
 		return
 	}
 	use := readResult(b)

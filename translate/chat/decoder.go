@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"net/http"
+	"slices"
 	"strings"
 
 	"toolgate/catalog"
@@ -31,15 +32,21 @@ type decoder struct {
 }
 
 // A choiceDecoder turns the fields of one choice into items. Chat has no ends of
-// items, so they all stay open until the answer is over.
+// items. A call ends the text before it, and the rest stay open until the answer is over.
 type choiceDecoder struct {
 	*decoder
 	index    int
-	items    []*translate.State // by the items' indexes
-	byKind   map[translate.ItemKind]int
-	calls    map[int]openCall // by the provider's index
+	items    []startedItem
+	byKind   map[translate.ItemKind]int // the open items, but for calls
+	calls    map[int]openCall           // by the provider's index
 	lastCall openCall
 	finish   string
+}
+
+type startedItem struct {
+	kind  translate.ItemKind
+	state *translate.State
+	ended bool
 }
 
 // An openCall is a call that more pieces may follow.
@@ -86,8 +93,8 @@ func (d *decoder) End() error {
 	d.ended = true
 	d.reportSearch()
 	for _, c := range d.choices {
-		for i, state := range c.items {
-			d.emit(translate.Event{Kind: translate.EventItemEnd, Choice: c.index, Index: i, State: state})
+		for i := range c.items {
+			c.end(i)
 		}
 		d.emit(translate.Event{Kind: translate.EventFinish, Choice: c.index, Finish: &translate.Finish{Reason: finishReason(c.finish), Native: c.finish}})
 	}
@@ -123,6 +130,9 @@ func (d *decoder) read(data []byte, whole bool) error {
 		d.emit(translate.Event{Kind: translate.EventUsage, Usage: &usage})
 	}
 	for i := range chunk.Choices {
+		if whole && i > 0 && chunk.Choices[i].Index == chunk.Choices[0].Index { // the server gives none
+			chunk.Choices[i].Index = i
+		}
 		if err := d.choice(&chunk.Choices[i], whole); err != nil {
 			return err
 		}
@@ -152,12 +162,9 @@ func (d *decoder) choice(wire *wireChoice, whole bool) error {
 	}
 	c.delta(translate.Refusal, message.Refusal, wire.Logprobs.Refusal)
 	c.audio(message)
-	for _, annotation := range message.Annotations {
-		if cite := annotation.Citation; cite.URL != "" {
-			start := max(cite.Start, 0)
-			c.emit(translate.Event{Kind: translate.EventCitation, Choice: c.index, Index: c.item(translate.Item{}),
-				Citation: &translate.Citation{URL: cite.URL, Title: cite.Title, Start: start, End: max(cite.End, start)}})
-		}
+	c.citations(message)
+	if message.FunctionCall != nil && len(message.ToolCalls) == 0 {
+		message.ToolCalls = []wireCall{{Function: *message.FunctionCall}}
 	}
 	for i := range message.ToolCalls {
 		if !c.toolCall(&message.ToolCalls[i], whole) {
@@ -175,12 +182,20 @@ func (d *decoder) choice(wire *wireChoice, whole bool) error {
 }
 
 func (c *choiceDecoder) start(item translate.Item) int {
-	c.items = append(c.items, item.State)
+	c.items = append(c.items, startedItem{kind: item.Kind, state: item.State})
 	c.emit(translate.Event{Kind: translate.EventItemStart, Choice: c.index, Index: len(c.items) - 1, Item: &item})
 	return len(c.items) - 1
 }
 
-// item returns the index of the choice's one item of that kind, which it starts if need be.
+func (c *choiceDecoder) end(index int) {
+	if item := &c.items[index]; !item.ended {
+		item.ended = true
+		delete(c.byKind, item.kind)
+		c.emit(translate.Event{Kind: translate.EventItemEnd, Choice: c.index, Index: index, State: item.state})
+	}
+}
+
+// item returns the index of the choice's one open item of that kind, which it starts if need be.
 func (c *choiceDecoder) item(item translate.Item) int {
 	index, started := c.byKind[item.Kind]
 	if !started {
@@ -228,6 +243,26 @@ func (c *choiceDecoder) content(content, logprobs span.Raw) error {
 	return nil
 }
 
+// citations go to the first text, from whose start their offsets count.
+func (c *choiceDecoder) citations(message *wireMessage) {
+	if len(message.Annotations) == 0 {
+		return
+	}
+	first := slices.IndexFunc(c.items, func(item startedItem) bool { return item.kind == translate.Text })
+	for _, annotation := range message.Annotations {
+		cite := annotation.Citation
+		if cite.URL == "" {
+			continue
+		}
+		if first < 0 {
+			first = c.item(translate.Item{})
+		}
+		start := max(cite.Start, 0)
+		c.emit(translate.Event{Kind: translate.EventCitation, Choice: c.index, Index: first,
+			Citation: &translate.Citation{URL: cite.URL, Title: cite.Title, Start: start, End: max(cite.End, start)}})
+	}
+}
+
 func (c *choiceDecoder) audio(message *wireMessage) {
 	audio := message.Audio
 	if audio == nil {
@@ -236,7 +271,7 @@ func (c *choiceDecoder) audio(message *wireMessage) {
 	index := c.item(translate.Item{Kind: translate.Audio, ID: audio.ID})
 	c.emit(translate.Event{Kind: translate.EventDelta, Choice: c.index, Index: index, Text: audio.Transcript, Audio: audio.Data})
 	if audio.ExpiresAt.Kind() == span.Number {
-		c.items[index] = &translate.State{Native: audio.ExpiresAt.Clone()}
+		c.items[index].state = &translate.State{Native: audio.ExpiresAt.Clone()}
 		c.finish = cmp.Or(c.finish, "stop") // a spoken stream has no other end
 	}
 }
@@ -253,6 +288,9 @@ func (c *choiceDecoder) toolCall(call *wireCall, whole bool) bool {
 	if whole || !started || name != "" && (name != open.name || call.ID != "" && call.ID != open.id) {
 		if name == "" {
 			return text == ""
+		}
+		if before, isOpen := c.byKind[translate.Text]; isOpen {
+			c.end(before)
 		}
 		item := translate.Item{Kind: translate.FunctionCall, ID: call.ID, Name: name, Custom: call.Custom.Name != ""}
 		if call.Extra.Kind() == span.Object {

@@ -42,6 +42,9 @@ var callStreams = map[string][]string{
 	"arguments as objects": {
 		callDelta(`"index":0,"function":{"name":"f","arguments":{"a":1}}`), callDelta(`"index":1,"function":{"name":"g","arguments":{}}`), finished,
 	},
+	"the legacy shape": {
+		delta(`"function_call":{"name":"f","arguments":"{\"a\""}`), delta(`"function_call":{"arguments":":1}"}`), delta(`"function_call":{"name":"g","arguments":"{}"}`), finished,
+	},
 	"one index and no ids": {
 		callDelta(`"index":0,"id":"","function":{"name":"f","arguments":"{\"a\":1}"}`), callDelta(`"index":0,"id":"","function":{"name":"g","arguments":"{}"}`), finished,
 	},
@@ -57,6 +60,23 @@ func TestDecoderTellsCallsApart(t *testing.T) {
 		if tr.Err != nil || !cmp.Equal(calls, []string{`f{"a":1}`, "g{}"}) {
 			t.Errorf("%s:\n%s", name, tr)
 		}
+	}
+}
+
+func TestCallEndsTheTextBeforeIt(t *testing.T) {
+	tr := transcript.Stream(t, newDecoder, delta(`"content":"a"`), callDelta(`"id":"c","function":{"name":"f"}`),
+		delta(`"content":"b","annotations":[{"url_citation":{"url":"u","end_index":2}}]`), finished)
+	const want = "0.0 text; 0.0 + a; 0.0 end; 0.1 call c f; 0.2 text; 0.2 + b; 0.0 cites 0-2 u; 0.1 end; 0.2 end; 0 finish tool_calls tool_calls"
+	if diff := cmp.Diff(strings.Split(want, "; "), tr.Lines); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestChoicesWithoutAnIndexStayApart(t *testing.T) {
+	tr := transcript.Whole(t, newDecoder, `{"choices":[{"message":{"content":"a"}},{"message":{"content":"b"}}]}`)
+	const want = "0.0 text; 0.0 + a; 1.0 text; 1.0 + b; 0.0 end; 0 finish stop stop; 1.0 end; 1 finish stop stop"
+	if diff := cmp.Diff(strings.Split(want, "; "), tr.Lines); diff != "" {
+		t.Error(diff)
 	}
 }
 

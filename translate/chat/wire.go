@@ -35,11 +35,12 @@ type wireChoice struct {
 }
 
 type wireMessage struct {
-	Content          span.Raw   `json:"content"` // a string, or at Mistral a list of wirePart
-	ReasoningContent span.Text  `json:"reasoning_content"`
-	Reasoning        span.Raw   `json:"reasoning"`
-	Refusal          span.Text  `json:"refusal"`
-	ToolCalls        []wireCall `json:"tool_calls"`
+	Content          span.Raw      `json:"content"` // a string, or at Mistral a list of wirePart
+	ReasoningContent span.Text     `json:"reasoning_content"`
+	Reasoning        span.Raw      `json:"reasoning"`
+	Refusal          span.Text     `json:"refusal"`
+	ToolCalls        []wireCall    `json:"tool_calls"`
+	FunctionCall     *wireFunction `json:"function_call"` // the legacy shape, which some servers answer in unasked
 	Annotations      []struct {
 		Citation struct {
 			URL   string `json:"url"`
@@ -62,18 +63,20 @@ type wirePart struct {
 }
 
 type wireCall struct {
-	Index    *int   `json:"index"`
-	ID       string `json:"id"`
-	Function struct {
-		Name      string   `json:"name"`
-		Arguments span.Raw `json:"arguments"` // a string, or at some servers the object itself
-	} `json:"function"`
-	Custom struct {
+	Index    *int         `json:"index"`
+	ID       string       `json:"id"`
+	Function wireFunction `json:"function"`
+	Custom   struct {
 		Name  string    `json:"name"`
 		Input span.Text `json:"input"`
 	} `json:"custom"`
 	// Extra holds a thought signature at Google's OpenAI route.
 	Extra span.Raw `json:"extra_content"`
+}
+
+type wireFunction struct {
+	Name      string   `json:"name"`
+	Arguments span.Raw `json:"arguments"` // a string, or at some servers the object itself
 }
 
 func (c *wireCall) text() span.Text {

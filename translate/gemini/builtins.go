@@ -54,10 +54,10 @@ func (c *choice) toolCall(raw span.Raw) bool {
 	switch {
 	case strings.HasPrefix(call.Type, "GOOGLE_SEARCH"):
 		g.searchID = c.useID(call.ID)
-		c.use(translate.ToolUse{ID: g.searchID, Kind: translate.WebSearch, Queries: c.d.newQueries(call.Args.Queries)})
+		c.use(translate.ToolUse{ID: g.searchID, Kind: translate.WebSearch, Opening: true, Queries: c.d.newQueries(call.Args.Queries)})
 	case call.Type == "URL_CONTEXT":
 		g.fetchID = c.useID(call.ID)
-		c.use(translate.ToolUse{ID: g.fetchID, Kind: translate.WebFetch})
+		c.use(translate.ToolUse{ID: g.fetchID, Kind: translate.WebFetch, Opening: true})
 	}
 	return true
 }
@@ -79,7 +79,7 @@ func (c *choice) code(raw span.Raw) bool {
 		return false
 	}
 	c.codeID = c.useID(step.ID)
-	c.use(translate.ToolUse{ID: c.codeID, Kind: translate.CodeExecution, Code: step.Code})
+	c.use(translate.ToolUse{ID: c.codeID, Kind: translate.CodeExecution, Opening: true, Code: step.Code})
 	return true
 }
 

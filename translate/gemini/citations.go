@@ -52,6 +52,7 @@ func (c *choice) cite(claims []claim) {
 		return
 	}
 	text, items := c.answer.unquote()
+	chars := charsBefore(text)
 	seen := make(map[claim]bool, len(claims))
 	for _, claim := range claims {
 		start, end := claim.locate(text)
@@ -61,11 +62,22 @@ func (c *choice) cite(claims []claim) {
 		seen[claim] = true
 		after, _ := slices.BinarySearchFunc(items, start+1, func(item textItem, at int) int { return item.start - at })
 		item := items[after-1]
-		citation := &translate.Citation{URL: claim.URL, Title: claim.Title, CitedText: claim.text}
-		citation.Start = utf8.RuneCountInString(text[item.start:start])
-		citation.End = citation.Start + utf8.RuneCountInString(text[start:end])
-		c.send(translate.Event{Kind: translate.EventCitation, Index: item.index, Citation: citation})
+		c.send(translate.Event{Kind: translate.EventCitation, Index: item.index, Citation: &translate.Citation{
+			URL: claim.URL, Title: claim.Title, CitedText: claim.text,
+			Start: int(chars[start] - chars[item.start]), End: int(chars[end] - chars[item.start]),
+		}})
 	}
+}
+
+// charsBefore returns, for each place in s, how many characters begin before it.
+func charsBefore(s string) []int32 {
+	counts := make([]int32, len(s)+1)
+	for i := range len(s) {
+		if counts[i+1] = counts[i]; utf8.RuneStart(s[i]) {
+			counts[i+1]++
+		}
+	}
+	return counts
 }
 
 // locate returns the bytes of answer that c is about. Gemini's offsets are often

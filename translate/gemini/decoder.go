@@ -76,6 +76,11 @@ func (d *decoder) Whole(body []byte) error {
 	if len(d.choices) == 0 && d.blockReason == "" {
 		return translate.Garbled(d.host)
 	}
+	for _, c := range d.choices {
+		if c.items > 0 { // a body that parses was not cut short
+			c.finishReason = cmp.Or(c.finishReason, "STOP")
+		}
+	}
 	return d.End()
 }
 

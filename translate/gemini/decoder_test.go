@@ -91,6 +91,8 @@ var answers = []struct {
 	{name: "a blocked prompt", whole: `{"promptFeedback":{"blockReason":"OTHER"}}`, stream: []string{`{"promptFeedback":{"blockReason":"OTHER"}}`}, want: "0 finish content_filter OTHER"},
 	{name: "a continuation", stream: []string{chunk("", `"continuationToken":"AA"`), chunk("", `"finishReason":"CONTINUATION","continuationToken":"BB"`)}, want: "0 finish paused CONTINUATION BB"},
 	{name: "a continuation without a token", whole: chunk("", `"finishReason":"CONTINUATION"`), want: "0 finish incomplete CONTINUATION"},
+	{name: "a whole answer with no reason", whole: chunk(`{"text":"a"}`), want: "0.0 text; 0.0 + a; 0.0 end; 0 finish stop STOP"},
+	{name: "a whole answer with nothing", whole: chunk(""), want: truncated},
 	{name: "a cut stream", stream: []string{chunk(`{"text":"a"}`)}, want: "0.0 text; 0.0 + a; " + truncated},
 	{name: "a stream cut after an early STOP", stream: []string{chunk("", stop), chunk(`{"text":"a"}`)}, want: "0.0 text; 0.0 + a; " + truncated},
 	{name: "an error in the stream", stream: []string{chunk(`{"text":"a"}`), `{"error":{"code":503,"message":"m","status":"UNAVAILABLE"}}`},

@@ -63,6 +63,7 @@ type grounding struct {
 	entryPoint span.Text
 	links      []link // supports count them across chunks
 	pages      []page
+	isPage     map[string]bool // by URL
 	claims     []claim
 }
 
@@ -76,7 +77,7 @@ func (c *choice) collectGrounding(more *candidate) {
 	}
 	if report := more.URLContext; report != nil {
 		for _, read := range report.Pages {
-			if slices.ContainsFunc(g.pages, func(p page) bool { return p.url == read.URL }) {
+			if g.isPage[read.URL] {
 				continue
 			}
 			p := page{url: strings.Clone(read.URL)}
@@ -85,7 +86,10 @@ func (c *choice) collectGrounding(more *candidate) {
 			} else {
 				p.failure = cmp.Or(errorCode(read.Status, "URL_RETRIEVAL_STATUS_"), "error")
 			}
-			g.pages = append(g.pages, p)
+			if g.isPage == nil {
+				g.isPage = make(map[string]bool)
+			}
+			g.pages, g.isPage[p.url] = append(g.pages, p), true
 		}
 	}
 	if report := more.Recitations; report != nil {
@@ -104,15 +108,18 @@ func (c *choice) collectSearch(report *groundingReport, parts []part) {
 	for _, chunk := range report.Chunks {
 		g.links = append(g.links, chunk.Web.clone())
 	}
-	for _, support := range report.Supports {
-		segment, before := support.Segment, 0
-		if c.d.whole { // in a stream, offsets count from the start of the answer
-			for _, p := range parts[:max(0, min(segment.Part, len(parts)))] {
-				if !p.Thought {
-					before += len(p.Text.Unquote())
-				}
-			}
+	if !c.d.whole {
+		parts = nil // in a stream, offsets count from the start of the answer
+	}
+	starts := make([]int, len(parts)+1)
+	for i, p := range parts {
+		if starts[i+1] = starts[i]; !p.Thought {
+			starts[i+1] += len(p.Text.Unquote())
 		}
+	}
+	for _, support := range report.Supports {
+		segment := support.Segment
+		before := starts[max(0, min(segment.Part, len(parts)))]
 		text := strings.Clone(segment.Text)
 		for _, i := range support.Chunks {
 			if i >= 0 && i < len(g.links) {
@@ -125,15 +132,16 @@ func (c *choice) collectSearch(report *groundingReport, parts []part) {
 // reportGrounding passes on the search, the pages and the citations of a finished choice.
 func (c *choice) reportGrounding() {
 	g := &c.grounding
+	titles, others := g.sources()
 	fetches := make([]translate.ToolUse, len(g.pages))
 	for i, p := range g.pages {
 		fetches[i] = translate.ToolUse{ID: g.fetchID, Kind: translate.WebFetch, Reported: true, Error: p.failure}
 		if p.failure == "" {
-			fetches[i].Sources = []translate.Source{{URL: p.url, Title: g.title(p.url)}}
+			fetches[i].Sources = []translate.Source{{URL: p.url, Title: titles[p.url]}}
 		}
 	}
 	searched := g.searchID != "" || len(g.queries) > 0 || g.entryPoint != ""
-	switch others := g.otherSources(); {
+	switch {
 	case !searched && len(fetches) > 0: // pages, under the addresses that they redirect to
 		fetches[0].Sources = append(fetches[0].Sources, others...)
 	case searched || len(others) > 0:
@@ -148,23 +156,16 @@ func (c *choice) reportGrounding() {
 	c.cite(g.claims)
 }
 
-func (g *grounding) title(url string) string {
-	if i := slices.IndexFunc(g.links, func(l link) bool { return l.URL == url }); i >= 0 {
-		return g.links[i].Title
-	}
-	return ""
-}
-
-// otherSources returns the links that are not pages of URL context, each once.
-func (g *grounding) otherSources() (sources []translate.Source) {
-	seen := map[string]bool{"": true}
-	for _, p := range g.pages {
-		seen[p.url] = true
-	}
+// sources returns the title of each link by its URL and, each once, the links that are not pages of URL context.
+func (g *grounding) sources() (titles map[string]string, others []translate.Source) {
+	titles = make(map[string]string, len(g.links))
 	for _, l := range g.links {
-		if !seen[l.URL] {
-			seen[l.URL], sources = true, append(sources, translate.Source{URL: l.URL, Title: l.Title})
+		if _, seen := titles[l.URL]; seen || l.URL == "" {
+			continue
+		}
+		if titles[l.URL] = l.Title; !g.isPage[l.URL] {
+			others = append(others, translate.Source{URL: l.URL, Title: l.Title})
 		}
 	}
-	return sources
+	return titles, others
 }

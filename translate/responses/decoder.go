@@ -69,6 +69,10 @@ type decoder struct {
 	items           int // started so far
 	searches        int
 	begun, finished bool
+	// unannounced is text that came with no message to hold it. The next message is that one.
+	unannounced *output
+	// afterText is set for the last event of a stream that has had a message.
+	afterText bool
 }
 
 // NewDecoder returns a decoder of the answer to one call.
@@ -152,17 +156,41 @@ func (d *decoder) finish(r *response) error {
 		d.usage(r)
 		return translate.Truncated(d.host)
 	}
-	for position, item := range r.Output {
-		if err := d.item(position, item, true); err != nil {
-			return err
-		}
+	if err := d.finalOutput(r.Output); err != nil {
+		return err
 	}
 	for _, position := range slices.Sorted(maps.Keys(d.outputs)) {
 		d.close(d.outputs[position], nil)
 	}
+	if d.unannounced != nil {
+		d.close(d.unannounced, nil)
+	}
 	d.usage(r)
 	d.finished = true
 	d.emit(translate.Event{Kind: translate.EventFinish, Finish: r.finish()})
+	return nil
+}
+
+// finalOutput passes on what a stream has not brought of the output. Not every server lists
+// items at the positions or under the ids that it streamed, so they are paired by type, in order.
+func (d *decoder) finalOutput(items []span.Raw) error {
+	streamed, free := make(map[string][]int), 0
+	for _, position := range slices.Sorted(maps.Keys(d.outputs)) {
+		kind := d.outputs[position].kind
+		streamed[kind], free = append(streamed[kind], position), position+1
+	}
+	d.afterText = streamed[messageItem] != nil
+	for i, item := range items {
+		position := free + i
+		if len(streamed) > 0 {
+			if kind := item.Reader().Ahead("type"); len(streamed[kind]) > 0 {
+				position, streamed[kind] = streamed[kind][0], streamed[kind][1:]
+			}
+		}
+		if err := d.item(position, item, true); err != nil {
+			return err
+		}
+	}
 	return nil
 }
 

@@ -1,7 +1,9 @@
 package responses
 
 import (
+	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"toolgate/translate"
@@ -45,15 +47,18 @@ type contentPart struct {
 	} `json:"annotations"`
 }
 
+const messageItem = "message"
+
 var knownItems = []string{
-	"message", "reasoning", "function_call", "custom_tool_call",
+	messageItem, "reasoning", "function_call", "custom_tool_call",
 	"web_search_call", "code_interpreter_call", "image_generation_call",
 }
 
 // An output is what has been passed on of one outputItem.
 type output struct {
+	kind  string // its type
 	phase translate.Phase
-	// parts are its neutral items: one for each part of a message, and otherwise one at most.
+	// parts are its neutral items, by position: one for each part of a message, and otherwise one at most.
 	parts []part
 	// paragraph is the part of a reasoning item that was written last.
 	paragraph       int
@@ -80,6 +85,9 @@ func (d *decoder) item(position int, raw span.Raw, done bool) error {
 		}
 		item = outputItem{}
 	}
+	if item.ID == "" && strings.HasSuffix(item.Type, "_call") {
+		item.ID = strconv.Itoa(position) // by which a use's end finds its start
+	}
 	if out == nil {
 		out = d.open(position, &item)
 	}
@@ -91,7 +99,10 @@ func (d *decoder) item(position int, raw span.Raw, done bool) error {
 
 func (d *decoder) open(position int, item *outputItem) *output {
 	d.begin(nil)
-	out := &output{phase: translate.Phase(strings.Clone(string(item.Phase)))}
+	out := &output{kind: strings.Clone(item.Type), phase: translate.Phase(strings.Clone(string(item.Phase)))}
+	if out.kind == messageItem && d.unannounced != nil {
+		out, d.unannounced = d.unannounced, nil
+	}
 	d.outputs[position] = out
 	switch item.Type {
 	case "reasoning":
@@ -102,9 +113,9 @@ func (d *decoder) open(position int, item *outputItem) *output {
 			ID: item.CallID, Name: item.Name, Namespace: item.Namespace,
 		})
 	case "web_search_call":
-		d.use(translate.ToolUse{ID: item.ID, Kind: translate.WebSearch})
+		d.use(translate.ToolUse{ID: item.ID, Kind: translate.WebSearch, Opening: true})
 	case "code_interpreter_call":
-		d.use(translate.ToolUse{ID: item.ID, Kind: translate.CodeExecution})
+		d.use(translate.ToolUse{ID: item.ID, Kind: translate.CodeExecution, Opening: true})
 	}
 	return out
 }
@@ -112,25 +123,26 @@ func (d *decoder) open(position int, item *outputItem) *output {
 func (d *decoder) start(out *output, position int, item translate.Item) (index int) {
 	index = d.items
 	d.items++
-	out.parts = append(out.parts, part{position, index})
+	at, _ := out.find(position)
+	out.parts = slices.Insert(out.parts, at, part{position, index})
 	d.emit(translate.Event{Kind: translate.EventItemStart, Index: index, Item: &item})
 	return index
 }
 
-// find returns the index of the neutral item at a position, if it has started.
-func (out *output) find(position int) (index int, started bool) {
-	for _, part := range slices.Backward(out.parts) {
-		if part.position == position {
-			return part.index, true
-		}
-	}
-	return 0, false
+// find returns the place among out's parts of the one at a position, and whether it has started.
+func (out *output) find(position int) (at int, started bool) {
+	return slices.BinarySearchFunc(out.parts, position, func(p part, position int) int { return cmp.Compare(p.position, position) })
 }
 
 // delta passes on the text of the current event.
 func (d *decoder) delta(kind translate.ItemKind) error {
 	event := &d.event
 	out := d.outputs[event.OutputIndex]
+	if kind == translate.Text && (out == nil || out.kind != messageItem) {
+		d.begin(nil)
+		d.unannounced = cmp.Or(d.unannounced, &output{kind: messageItem})
+		out = d.unannounced
+	}
 	if out == nil || out.closed || event.Delta.Kind() != span.String {
 		return translate.Garbled(d.host)
 	}
@@ -148,8 +160,9 @@ func (d *decoder) delta(kind translate.ItemKind) error {
 
 // say adds text to a part of a message.
 func (d *decoder) say(out *output, position int, kind translate.ItemKind, text span.Text, logprobs span.Raw) (index int) {
-	index, started := out.find(position)
-	if !started {
+	if at, started := out.find(position); started {
+		index = out.parts[at].index
+	} else {
 		index = d.start(out, position, translate.Item{Kind: kind, Phase: out.phase})
 	}
 	if logprobs.Kind() != span.List || logprobs.Empty() {
@@ -176,7 +189,7 @@ func (d *decoder) write(out *output, paragraph int, text span.Text) {
 func (d *decoder) complete(out *output, item *outputItem, raw span.Raw) {
 	var state *translate.State
 	switch item.Type {
-	case "message":
+	case messageItem:
 		for position := range item.Content {
 			d.completePart(out, position, &item.Content[position])
 		}
@@ -207,9 +220,10 @@ func (d *decoder) complete(out *output, item *outputItem, raw span.Raw) {
 }
 
 func (d *decoder) completePart(out *output, position int, content *contentPart) {
-	index, started := out.find(position)
-	switch {
+	var index int
+	switch at, started := out.find(position); {
 	case started:
+		index = out.parts[at].index
 	case content.Type == "output_text" && content.Text != "":
 		index = d.say(out, position, translate.Text, content.Text, content.Logprobs)
 	case content.Type == "refusal":
@@ -230,5 +244,5 @@ func (d *decoder) close(out *output, state *translate.State) {
 	for _, part := range out.parts {
 		d.emit(translate.Event{Kind: translate.EventItemEnd, Index: part.index, State: state})
 	}
-	*out = output{closed: true}
+	*out = output{kind: out.kind, closed: true}
 }

@@ -84,7 +84,15 @@ var answers = []struct {
 	{name: "a bare error", whole: `{"error":{"message":"m"}}`, stream: []string{`{"error":{"message":"m"}}`}, want: "error 502 provider_error: OpenAI error (502): m"},
 	{name: "a cut answer", whole: `{"status":"in_progress"}`, stream: []string{last("created", "{}"), "[DONE]"},
 		want: "error 502 provider_answer_truncated: OpenAI stopped sending before the answer was complete."},
-	{name: "nonsense", whole: "{}", stream: []string{streamed("output_text.delta", 3, `"delta":"a"`)}, want: "error 502 provider_answer_invalid: OpenAI sent an answer that could not be read."},
+	{name: "nonsense", whole: "{}", stream: []string{streamed("function_call_arguments.delta", 3, `"delta":"a"`)}, want: "error 502 provider_answer_invalid: OpenAI sent an answer that could not be read."},
+	{name: "the last event has other positions", stream: []string{
+		added(0, `{"type":"message"}`), streamed("output_text.delta", 0, `"delta":"a"`),
+		last("completed", completed(searched, `{"type":"message","content":[{"type":"output_text","text":"a"}]}`))},
+		want: "0.0 text; 0.0 + a; web_search ws_1 (reported); web_search ws_1 q u (reported); 0.1 opaque; 0.1 end " + searched + "; 0.0 end; " + finished},
+	{name: "text with no item", stream: []string{streamed("output_text.delta", 3, `"delta":"a"`), last("completed", "{}")}, want: "0.0 text; 0.0 + a; 0.0 end; " + finished},
+	{name: "text whose item comes only at the end", stream: []string{
+		streamed("output_text.delta", 0, `"delta":"a"`), last("completed", completed(searched, `{"type":"message","content":[{"type":"output_text","text":"a"}]}`))},
+		want: "0.0 text; 0.0 + a; web_search ws_1 (reported); web_search ws_1 q u (reported); 0.1 opaque; 0.1 end " + searched + "; 0.0 end; " + finished},
 }
 
 func TestDecode(t *testing.T) {

@@ -27,12 +27,13 @@ type codeOutput struct {
 }
 
 func (d *decoder) use(use translate.ToolUse) {
+	use.Reported = use.Reported || d.afterText || d.unannounced != nil // the text that it led to has gone out
 	d.emit(translate.Event{Kind: translate.EventToolUse, ToolUse: &use})
 }
 
 func (d *decoder) searched(item *outputItem) {
 	action := &item.Action
-	use := translate.ToolUse{ID: item.ID, Kind: translate.WebSearch, Queries: action.Queries}
+	use := translate.ToolUse{ID: item.ID, Kind: translate.WebSearch, Outcome: true, Queries: action.Queries}
 	if len(use.Queries) == 0 && action.Query != "" {
 		use.Queries = []string{action.Query}
 	}
