@@ -19,10 +19,10 @@ func (a *attempt) respond() *translate.Error {
 			a.Call.Params, a.Call.Resume = params, ""
 		}
 	}()
+	if err := a.round(); err != nil {
+		return err
+	}
 	for resumes := 0; ; resumes++ {
-		if err := a.round(); err != nil {
-			return err
-		}
 		finish := &a.answer().Choice(0).Finish
 		if finish.Reason != translate.FinishPaused {
 			return nil
@@ -38,6 +38,16 @@ func (a *attempt) respond() *translate.Error {
 		if a.released || !a.prepareResume(finish.Resume, resumes, left) {
 			finish.Reason = translate.FinishIncomplete
 			return nil
+		}
+		switch err := a.exchange(); {
+		case err == nil:
+		case err.StateRefused && !a.bill.open:
+			// Without its state a paused turn is only text to complete, which is another request, and one that many models refuse.
+			a.warnStateMissing()
+			a.answer().Choice(0).Finish.Reason = translate.FinishIncomplete
+			return nil
+		default:
+			return err
 		}
 	}
 }

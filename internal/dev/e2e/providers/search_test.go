@@ -2,6 +2,7 @@ package providers_test
 
 import (
 	"fmt"
+	"net/http"
 	"strings"
 	"testing"
 
@@ -215,4 +216,26 @@ func TestGeminiContinuation(t *testing.T) {
 		c.equal("with no end", c.ask(model, hello, limit).Finish, "length")
 		c.calledTimes(4)
 	})
+}
+
+func TestPausedTurnWhoseStateIsRefusedEndsIncomplete(t *testing.T) {
+	bothWays(t, "", func(c client) {
+		c.Fake.Queue(fake.Reply{Preamble: "So far.", Tools: []fake.ToolRun{found, waiting}, Stop: fake.Paused},
+			fake.Reply{Status: http.StatusBadRequest, Body: `{"error":{"type":"invalid_request_error","message":"Invalid encrypted_content"}}`})
+		a := c.ask(opus, hello, tools(searchUpTo(5)))
+		c.equal("answer", []any{a.Content, a.Facts.Get("finish_reason").Str}, []any{"So far.", "incomplete"})
+		c.warned(a, stateMissing)
+		c.calledTimes(2)
+	})
+}
+
+func TestSearchesThatShareAnIDAreCountedApart(t *testing.T) {
+	const search = `{"type":"server_tool_use","id":"srvtoolu_1","name":"web_search","input":{"query":"q"}},{"type":"web_search_tool_result","tool_use_id":"srvtoolu_1","content":[]}`
+	paused := fake.Reply{Body: `{"content":[{"type":"text","text":"Wait."},` + search + `],"stop_reason":"pause_turn"}`}
+	c := client{T: t, Gateway: harness.Start(t, "")}
+	c.Fake.TrustState()
+	c.Fake.Queue(paused, paused, fake.Reply{Body: `{"content":[` + search + `,{"type":"text","text":"Sunny."}]}`})
+	a := c.ask(haiku, hello, tools(searchUpTo(5)))
+	c.equal("answer", []any{a.Content, a.Finish, a.Facts.Get("receipt.tool_calls").Raw}, []any{"Sunny.", "stop", `{"web_search":3}`})
+	c.sent("tools.0.max_uses", "3")
 }
