@@ -45,6 +45,8 @@ type planner struct {
 	bestEffort bool
 	// sizeLowered is set when the request's search_context_size was above the operation's.
 	sizeLowered bool
+	// asksLocation is set when the search's user_location is the request's.
+	asksLocation bool
 	// dropped are the parameters that the model does not take.
 	dropped translate.ParamSet
 	// unread are fields inside tools that were left out.

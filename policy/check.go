@@ -202,6 +202,10 @@ func (c *checker) checkSettings(at targetPaths, p *planner) {
 	fitted := slices.Clone(p.Call.Builtins)
 	for _, tool := range p.Proxied {
 		fitted = append(fitted, tool.Builtin)
+		if tool.Location != nil && finerThanCountry(tool.Location) != nil {
+			c.warn(at.tool(tool.Kind, translate.SettingLocation), translate.NotSupported,
+				"The proxy runs %s on %s, and uses only the country of user_location. Remove the rest, unless another model uses it.", tool.Kind, p.Model.ID)
+		}
 		if p.Model.ContextWindow == 0 {
 			c.fail(at.key("model"), "context_window_unknown",
 				"%s has tools that the proxy runs, whose results must fit its window. Give it a context_window under models.", p.Model.ID)

@@ -43,6 +43,7 @@ func TestCheck(t *testing.T) {
 		{"too many functions", grant{tools: fns(33)}, "tools too_many_functions"},
 		{"too large a schema", grant{tools: fnOfSize(17 << 10)}, "tools function_malformed"},
 		{"one name in two namespaces", grant{tools: namespace + "," + fn("find")}, ""},
+		{"a city for the proxy", grant{tools: `{"type":"web_search","run":"proxy","max_uses":1,"user_location":{"city":"Leeds"}}`}, "tools[web_search].user_location not_supported_by_model?"},
 		{"a tool that the proxy lacks", grant{tools: `{"type":"code_execution","run":"proxy","max_uses":1}`}, "tools[code_execution] not_supported_by_model"},
 		{"images without a price", grant{tools: `{"type":"image_generation","run":"proxy","max_uses":1}`}, "tools[image_generation] not_supported_by_model"},
 		{"an unknown model and window", grant{model: "local/other", tools: sited(`"run":"proxy"`)}, "model model_not_in_catalog?; model context_window_unknown"},

@@ -10,11 +10,15 @@ import (
 
 // fitOutput holds the response format to what the model has in this call.
 func (p *planner) fitOutput() {
-	obstacle := p.outputObstacle()
-	switch {
+	if !p.Call.Output.JSON() {
+		return
+	}
+	switch obstacle := p.obstacleTo(p.Call.Output.Kind); {
 	case obstacle == "":
 	case p.Call.Output.Kind != translate.OutputJSONObject:
 		p.unsupported("response_format", "%s. Use another format or another model.", obstacle)
+	case !p.op.Emulate && p.obstacleTo(translate.OutputJSONSchema) != "":
+		p.unsupported("response_format", "%s. Use another model, or set emulate: true on the operation.", obstacle)
 	case !p.op.Emulate:
 		p.unsupported("response_format", "%s. Use json_schema, or set emulate: true on the operation.", obstacle)
 	default:
@@ -23,12 +27,9 @@ func (p *planner) fitOutput() {
 	}
 }
 
-// outputObstacle says why the model cannot have the call's format, or "".
-func (p *planner) outputObstacle() string {
-	kind := p.Call.Output.Kind
+// obstacleTo says why the model cannot have that JSON format in this call, or "".
+func (p *planner) obstacleTo(kind translate.OutputKind) string {
 	switch {
-	case !p.Call.Output.JSON():
-		return ""
 	case !slices.Contains(p.Model.ResponseFormats, kind):
 		return fmt.Sprintf("does not have the response format %s", kind)
 	case !p.Model.FormatWithTools && (p.hasFunctions() || len(p.Call.Builtins) > 0):

@@ -51,6 +51,8 @@ func TestWhoRunsATool(t *testing.T) {
 		{"the proxy for a model without", auto.on(local), ``, "proxy web_search{uses=2}"},
 		{"the proxy beside a function", grant{model: gemini2, tools: search(`"run":"auto"`), allow: "functions"}, tools(fn("f")), "proxy web_search{uses=5} f()"},
 		{"forced, as a function", auto.on(local), `"tool_choice":{"type":"web_search"}`, "proxy web_search{uses=2} choice=required web_search()"},
+		{"the proxy, by country only", auto.on(local).and(func(op *policy.Operation) { op.Overrides.Tools = true }), tools(search(`"user_location":{"country":"GB","city":"Leeds"}`)),
+			"proxy web_search{uses=2 at=GB,Leeds} !input_key_ignored[tools[].user_location.city]"},
 		{"nobody", auto.on(local).and(func(op *policy.Operation) { op.ProxyTools = nil }), ``, "not_supported_by_model tools tool=web_search"},
 	})
 }

@@ -118,12 +118,27 @@ func (p *planner) fitProxied(tool translate.Builtin) {
 		p.unsupported("tools", "has no price for %s. Give it one under models, in image_tools.", tool.Kind).tool = tool.Kind
 	}
 	p.fitSettings(&tool, ProxySettings(tool.Kind), "The proxy", "Remove it.")
+	if p.asksLocation && tool.Location != nil {
+		for _, field := range finerThanCountry(tool.Location) {
+			p.unread = append(p.unread, toolPath(translate.SettingLocation)+"."+field)
+		}
+	}
 
 	name := string(tool.Kind)
 	for findFunction(p.Call.Functions, name) != nil {
 		name = "provider_" + name
 	}
 	p.Proxied = append(p.Proxied, Proxied{Builtin: tool, Name: name})
+}
+
+// finerThanCountry names the fields of l that the proxy's search has no use for.
+func finerThanCountry(l *translate.Location) (fields []string) {
+	for _, field := range [][2]string{{"region", l.Region}, {"city", l.City}, {"timezone", l.Timezone}} {
+		if field[1] != "" {
+			fields = append(fields, field[0])
+		}
+	}
+	return fields
 }
 
 // fitSettings leaves out the hints that the runner does not take, and refuses the restrictions.

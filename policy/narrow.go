@@ -108,7 +108,9 @@ func (p *planner) narrow(tool, asked translate.Builtin) translate.Builtin {
 			tool.ContextSize, p.sizeLowered = most, true
 		}
 	}
-	tool.Location = cmp.Or(asked.Location, tool.Location)
+	if asked.Location != nil {
+		tool.Location, p.asksLocation = asked.Location, true
+	}
 	tool.Cache = cmp.Or(asked.Cache, tool.Cache)
 	tool.Offline = tool.Offline || asked.Offline
 	return tool

@@ -118,3 +118,17 @@ func TestPromptCache(t *testing.T) {
 		c.equal("usage", []any{usage.PromptTokens, usage.PromptTokensDetails.CachedTokens, a.Cost.Raw}, []any{int64(1510), int64(500), "0.00262"})
 	})
 }
+
+func TestRefusedFormatPointsOnlyToOneThatWorks(t *testing.T) {
+	const config = `
+operations:
+  plain: {model: anthropic/claude-haiku-4-5, input_overrides: {response_format: true}}
+  searching: {model: gemini/gemini-2.5-flash, tools: [web_search], input_overrides: {response_format: true}}
+`
+	bothWays(t, config, func(c client) {
+		for operation, want := range map[string]bool{"plain": true, "searching": false} {
+			message := c.try(operation, hello, `"response_format":{"type":"json_object"}`).Error.Get("message").Str
+			c.equal(message, []bool{strings.Contains(message, "json_schema"), strings.Contains(message, "emulate")}, []bool{want, true})
+		}
+	})
+}
