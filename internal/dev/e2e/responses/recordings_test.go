@@ -93,7 +93,9 @@ func TestRecordedAnswersArePlayed(t *testing.T) {
 			}
 			response := responseOf(t, whole)
 			outputOf := func(response gjson.Result) any {
-				return gjson.Parse(ownIDs.ReplaceAllString(response.Get("[output,usage,status]").Raw, `"$1":""`)).Value()
+				// A search that is told of afterwards comes last only in a stream, so searches are compared apart.
+				const path = `[output.#(type=="web_search_call")#,output.#(type!="web_search_call")#,usage,status]`
+				return gjson.Parse(ownIDs.ReplaceAllString(response.Get(path).Raw, `"$1":""`)).Value()
 			}
 			if diff := cmp.Diff(outputOf(response), outputOf(responseOf(t, streamed))); diff != "" {
 				t.Errorf("streamed, it differs:\n%s", diff)

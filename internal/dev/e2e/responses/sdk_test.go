@@ -36,7 +36,7 @@ var targets = []struct {
 	{harness.Models[fake.Gemini], fake.Gemini},
 	{harness.Models[fake.Responses], fake.Responses},
 	{"local/qwen", fake.Chat},
-	{"openai/gpt-4.1-nano", fake.Chat},
+	{"openai/gpt-4.5-preview", fake.Chat},
 }
 
 func eachWay(t *testing.T, test func(t *testing.T, model string, format fake.Format, streamed bool)) {
