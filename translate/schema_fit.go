@@ -1,6 +1,7 @@
 package translate
 
 import (
+	"math"
 	"slices"
 	"strings"
 
@@ -15,10 +16,13 @@ type fitter struct {
 }
 
 func fit(schema span.Raw, d Dialect) *fitting {
-	root, f := readNode(schema.Reader(), ""), fitter{dialect: d}
+	var root *node
+	f := fitter{dialect: d}
 	if d == AnthropicInput {
+		root = readNode(schema.Reader(), "", 1)
 		f.fitInputRoot(root)
 	} else {
+		root = readNode(schema.Reader(), "", math.MaxInt)
 		f.hoistReferenced(root)
 		f.fit(root)
 	}

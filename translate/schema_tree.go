@@ -14,16 +14,20 @@ type node struct {
 	children []*node
 }
 
-func readNode(r *span.Reader, key string) *node {
+// readNode reads a value so many levels deep. An object or list below that stays whole, as a node of no kind.
+func readNode(r *span.Reader, key string, levels int) *node {
 	n := &node{key: key, kind: r.Kind()}
+	if levels == 0 && (n.kind == span.Object || n.kind == span.List) {
+		n.kind = span.Absent
+	}
 	switch n.kind {
 	case span.Object:
 		for key := range r.AllMembers() {
-			n.children = append(n.children, readNode(r, key))
+			n.children = append(n.children, readNode(r, key, levels-1))
 		}
 	case span.List:
 		for range r.Elements() {
-			n.children = append(n.children, readNode(r, ""))
+			n.children = append(n.children, readNode(r, "", levels-1))
 		}
 	default:
 		n.scalar = r.Raw()

@@ -10,9 +10,13 @@ import (
 // echo returns the fields in which a response repeats its request, without their braces.
 // They are written from the neutral request, since SDKs expect this format's own spelling.
 func (q *requestReader) echo() span.Raw {
-	const usual = 512
+	const usual, usualFunction = 512, 128
 	req, w := q.Request, new(span.Writer)
-	w.Grow(usual + len(q.instructions))
+	size := usual + len(q.instructions)
+	for _, f := range req.Tools.Functions {
+		size += usualFunction + len(f.Description) + f.SchemaBytes()
+	}
+	w.Grow(size)
 	orNull := func(p translate.Param) span.Raw { return cmp.Or(q.param(p), "null") }
 
 	w.TextOrNull("instructions", q.instructions).TextOrNull("previous_response_id", span.Quote(q.previous)).
