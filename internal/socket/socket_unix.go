@@ -85,8 +85,8 @@ func (c *conn) writeAll(fd uintptr) bool {
 	t := &c.out
 	for t.done < len(t.buf) {
 		n, err := write(fd, t.buf[t.done:])
-		switch err { //nolint:errorlint // a bare errno
-		case nil, syscall.EINTR:
+		switch errno, _ := err.(syscall.Errno); errno { //nolint:errorlint // a bare errno
+		case 0, syscall.EINTR:
 			t.done += n
 		case syscall.EAGAIN:
 			return false

@@ -38,19 +38,16 @@ func New(p Provider) (*Client, error) {
 		name, value, _ := strings.Cut(line, ":")
 		c.headers = append(c.headers, [2]string{name, strings.TrimSpace(value)})
 	}
-	dial, err := dialer(c.base, p.Timeouts.Connect)
+	dial, err := dialer(c.base)
 	if err != nil {
 		return nil, fmt.Errorf("provider %s: HTTPS_PROXY or HTTP_PROXY is not an http or socks5 URL", p.Name)
 	}
-	isTLS := c.base.Scheme == "https"
 	c.pool = &fasthttp.HostClient{
-		Addr:  fasthttp.AddMissingPort(c.base.Host, isTLS),
-		IsTLS: isTLS,
-		Dial:  dial,
+		Addr:        fasthttp.AddMissingPort(c.base.Host, c.base.Scheme == "https"),
+		DialTimeout: dial,
 		// The limits on callers bound the connections.
 		MaxConns:            math.MaxInt32,
-		MaxIdleConnDuration: 50 * time.Second,   // under the 60 s of common load balancers
-		WriteTimeout:        p.Timeouts.Connect, // here it bounds only the TLS handshake
+		MaxIdleConnDuration: 50 * time.Second, // under the 60 s of common load balancers
 	}
 	return c, nil
 }
@@ -172,7 +169,8 @@ func setGiven(h *fasthttp.RequestHeader, name, value string) {
 // connect returns a response that is yet to be read from a live connection.
 func (c *Client) connect(ctx context.Context, deadline time.Time) (*Response, *translate.Error) {
 	for {
-		pooled, err := c.pool.AcquireConn(0, false)
+		// A timeout of zero would be none.
+		pooled, err := c.pool.AcquireConn(max(min(c.Timeouts.Connect, time.Until(deadline)), time.Nanosecond), false)
 		switch {
 		case err != nil:
 			return nil, c.unreachable(dialProblem(err))

@@ -1,6 +1,7 @@
 package upstream
 
 import (
+	"context"
 	"crypto/tls"
 	"errors"
 	"net"
@@ -15,23 +16,46 @@ import (
 	"toolgate/internal/socket"
 )
 
-// dialer returns the way to base: direct, or through the proxy that the
-// environment names for it. As in net/http, loopback is never proxied.
-func dialer(base *url.URL, timeout time.Duration) (fasthttp.DialFunc, error) {
-	direct := net.Dialer{Timeout: timeout}
-	dial := func(address string) (net.Conn, error) { return direct.Dial("tcp", address) }
-
-	proxy, err := httpproxy.FromEnvironment().ProxyFunc()(base)
-	if err == nil && proxy != nil {
-		through := fasthttpproxy.Dialer{Config: httpproxy.Config{HTTPSProxy: proxy.String()}, Timeout: timeout, ConnectTimeout: timeout, DialDualStack: true}
-		dial, err = through.GetDialFuncForTLS(false, true)
-	}
-	return func(address string) (net.Conn, error) {
-		conn, err := dial(address)
+// dialer returns the way to base, with TLS if it has that. One timeout covers all of it.
+func dialer(base *url.URL) (fasthttp.DialFuncWithTimeout, error) {
+	reach, err := tcpDialer(base)
+	secure := &tls.Config{ServerName: base.Hostname()}
+	return func(address string, timeout time.Duration) (net.Conn, error) {
+		ctx, cancel := context.WithTimeout(context.Background(), timeout)
+		defer cancel()
+		conn, err := reach(address, timeout)
 		if err != nil {
 			return nil, err
 		}
-		return socket.Wrap(conn), nil
+		if conn = socket.Wrap(conn); base.Scheme != "https" {
+			return conn, nil
+		}
+		secured := tls.Client(conn, secure)
+		if err := secured.HandshakeContext(ctx); err != nil {
+			_ = conn.Close() // err says more
+			return nil, err
+		}
+		return secured, nil
+	}, err
+}
+
+// tcpDialer goes direct, or through the proxy that the environment names for
+// base. As in net/http, loopback is never proxied.
+func tcpDialer(base *url.URL) (fasthttp.DialFuncWithTimeout, error) {
+	proxy, err := httpproxy.FromEnvironment().ProxyFunc()(base)
+	if err != nil || proxy == nil {
+		return func(address string, timeout time.Duration) (net.Conn, error) {
+			return net.DialTimeout("tcp", address, timeout)
+		}, err
+	}
+	through := func(timeout time.Duration) (fasthttp.DialFunc, error) {
+		d := fasthttpproxy.Dialer{Config: httpproxy.Config{HTTPSProxy: proxy.String()}, Timeout: timeout, ConnectTimeout: timeout, DialDualStack: true}
+		return d.GetDialFuncForTLS(false, true)
+	}
+	_, err = through(0)
+	return func(address string, timeout time.Duration) (net.Conn, error) {
+		dial, _ := through(timeout) // only the proxy's URL can be at fault, and it was tried above
+		return dial(address)
 	}, err
 }
 
@@ -46,7 +70,7 @@ func dialProblem(err error) string {
 		return "could not be reached: its certificate is not trusted"
 	case errors.Is(err, syscall.ECONNREFUSED):
 		return "could not be reached: the connection was refused"
-	case isTimeout(err) || errors.Is(err, fasthttp.ErrTLSHandshakeTimeout):
+	case isTimeout(err):
 		return "could not be reached: connecting timed out"
 	default:
 		return "could not be reached"

@@ -3,6 +3,7 @@ package upstream
 import (
 	"bufio"
 	"bytes"
+	"errors"
 	"io"
 
 	"toolgate/translate"
@@ -22,7 +23,7 @@ func (r *Response) NextEvent() ([]byte, *translate.Error) {
 	if r.streamed += len(r.data); r.streamed > mostStreamBytes {
 		err = errTooLarge
 	}
-	r.complete = err == io.EOF
+	r.complete = errors.Is(err, io.EOF)
 	switch {
 	case err != nil && !r.complete:
 		return nil, r.failure(err)

@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -128,4 +129,43 @@ func TestConnectionIsReusedOnlyWhenItIsClean(t *testing.T) {
 	echo("after the abandoned", true, 2)
 	server.CloseClientConnections()
 	echo("after the stale", true, 3)
+}
+
+func TestConnectingEndsWithTheCallsDeadline(t *testing.T) {
+	silent, err := net.Listen("tcp", "127.0.0.1:0") // it never answers the handshake
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer silent.Close() //nolint:errcheck // it has served nobody
+	for _, limits := range [][2]time.Duration{{time.Hour, 20 * time.Millisecond}, {20 * time.Millisecond, time.Hour}, {time.Hour, -time.Second}} {
+		client, err := New(Provider{Host: translate.HostCompatible, BaseURL: "https://" + silent.Addr().String(), Timeouts: Timeouts{Connect: limits[0]}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		_, failure := client.Send(t.Context(), &Request{Deadline: time.Now().Add(limits[1])})
+		if failure == nil || failure.Code != CodeUnreachable || !strings.Contains(failure.Message, "timed out") {
+			t.Errorf("with %v: got %v", limits, failure)
+		}
+	}
+}
+
+func TestDialerGoesThroughTheEnvironmentsProxy(t *testing.T) {
+	asked := make(chan string, 1)
+	proxy := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { asked <- r.Method + " " + r.Host }))
+	defer proxy.Close()
+	t.Setenv("HTTP_PROXY", proxy.URL)
+	t.Setenv("NO_PROXY", "other.invalid")
+	// The name only picks the proxy. What is dialled is the test's own server.
+	dial, err := dialer(&url.URL{Scheme: "http", Host: "provider.invalid"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	target := proxy.Listener.Addr().String()
+	conn, err := dial(target, time.Minute)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := conn.Close(); err != nil || len(asked) == 0 || <-asked != "CONNECT "+target {
+		t.Errorf("the proxy was not asked for a tunnel (%v)", err)
+	}
 }
