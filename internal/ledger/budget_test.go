@@ -196,6 +196,19 @@ func TestSpendKeepsItsOwnStringsAndBoundsModels(t *testing.T) {
 	})
 }
 
+func TestAbsurdUsageLosesNoSpend(t *testing.T) {
+	onEachStore(t, func(t *testing.T, s *site) {
+		l := s.open()
+		for range 3 {
+			s.reserve(l, nil, Attempt{Model: "m"}).Settle(cent, translate.Usage{Input: math.MaxInt})
+			s.must(l.Flush(t.Context()))
+		}
+		if got := s.report(l, nil).Spend; len(got) != 1 || got[0].Calls != 3 || got[0].Cost != 3*cent {
+			t.Errorf("got %+v", got)
+		}
+	})
+}
+
 // storm makes 500 calls at once that end in every way, calls midway after the
 // hundredth, and returns what a provider would have billed and what was booked.
 func storm(t *testing.T, ledgers []*Ledger, budgets []Budget, midway func()) (billed, booked translate.USD) {

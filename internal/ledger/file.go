@@ -10,7 +10,6 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
-	"runtime"
 	"runtime/debug"
 	"syscall"
 	"time"
@@ -24,29 +23,8 @@ const lockTimeout = time.Second
 
 const versionKey = "version"
 
-// DefaultPath returns where the store is kept unless the configuration says otherwise.
-func DefaultPath() (string, error) {
-	state := os.Getenv("XDG_STATE_HOME")
-	if !filepath.IsAbs(state) {
-		home, err := os.UserHomeDir()
-		if err != nil {
-			return "", fmt.Errorf("the default store %w: %w", ErrReadOnly, err)
-		}
-		state = filepath.Join(home, ".local", "state")
-		if runtime.GOOS == "darwin" {
-			state = filepath.Join(home, "Library", "Application Support")
-		}
-	}
-	return filepath.Join(state, "toolgate", "toolgate.db"), nil
-}
-
 // resolve returns the one path by which all processes know a file, and so its socket.
-func resolve(location string) (path string, err error) {
-	if location == "" {
-		if location, err = DefaultPath(); err != nil {
-			return "", err
-		}
-	}
+func resolve(location string) (string, error) {
 	target, _ := filepath.EvalSymlinks(location) // empty if there is no file yet
 	return filepath.Abs(cmp.Or(target, location))
 }

@@ -134,20 +134,13 @@ func TestAFileHasOneProxy(t *testing.T) {
 	s.must(err)
 }
 
-func TestTheDefaultFileIsPrivate(t *testing.T) {
-	s, state := newSite(t, "file"), t.TempDir()
-	s.options.Location = ""
-	t.Setenv("XDG_STATE_HOME", state)
+func TestTheFileIsPrivate(t *testing.T) {
+	s := newSite(t, "file")
 	s.open()
 	for name, want := range map[string]fs.FileMode{"": 0o700, "toolgate.db": 0o600, "toolgate.db.sock": 0o600} {
-		if info, err := os.Stat(filepath.Join(state, "toolgate", name)); err != nil || info.Mode().Perm() != want {
+		if info, err := os.Stat(filepath.Join(filepath.Dir(s.options.Location), name)); err != nil || info.Mode().Perm() != want {
 			t.Errorf("%s: got %v, %v", name, info, err)
 		}
-	}
-	t.Setenv("XDG_STATE_HOME", "")
-	t.Setenv("HOME", "")
-	if _, err := Open(t.Context(), s.options); !errors.Is(err, ErrReadOnly) {
-		t.Errorf("with no home: got %v", err)
 	}
 }
 

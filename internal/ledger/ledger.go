@@ -43,7 +43,7 @@ const (
 
 // Options say which store to open.
 type Options struct {
-	// Location is [Memory], a Redis URL or a file's path. Empty means [DefaultPath].
+	// Location is [Memory], a Redis URL or a file's path.
 	Location string
 	// OnHealth, if set, is told why commits begin to fail, and nil when they work again.
 	OnHealth func(error)

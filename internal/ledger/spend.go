@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"encoding/json"
+	"math"
 	"strings"
 
 	"toolgate/translate"
@@ -36,9 +37,11 @@ var tallyFields = [...]string{
 }
 
 func tallyOf(cost translate.USD, u *translate.Usage, confirmed bool) tally {
+	// A provider's absurd count must not overflow a counter: Redis would stop in the middle of the batch.
+	count := func(n int) int64 { return min(int64(n), math.MaxInt32) }
 	t := tally{
-		tallyCalls: 1, tallyCost: int64(cost), tallyInput: int64(u.Input), tallyCacheRead: int64(u.CacheRead),
-		tallyOutput: int64(u.Output), tallySearches: int64(u.Searches),
+		tallyCalls: 1, tallyCost: int64(cost), tallyInput: count(u.Input), tallyCacheRead: count(u.CacheRead),
+		tallyOutput: count(u.Output), tallySearches: count(u.Searches),
 	}
 	if !confirmed {
 		t[tallyUnconfirmedCalls], t[tallyUnconfirmedCost] = 1, int64(cost)
