@@ -59,15 +59,15 @@ func TestEveryFaultOfAProviderIsAnError(t *testing.T) {
 				t.Parallel()
 				g := harness.Start(t, strings.ReplaceAll(impatientProviders, "idle: 1s", "idle: 250ms"))
 				for _, streamed := range []bool{false, true} {
+					fault := c.reply
 					if name == "reset" && streamed {
-						c.reply.After = -3 // before the finish, after which nothing is missing
+						fault.After = -3 // before the finish, after which nothing is missing
 					}
-					g.Fake.Queue(c.reply)
+					g.Fake.Queue(fault)
 					reply := g.Chat(ask(model, "one two three four five six", fmt.Sprintf(`"stream":%v`, streamed)))
 					if code := failure(reply); code == "" || !strings.Contains(c.codes, code) || strings.Contains(reply.Body, "<h1>") || !streamed && reply.Status < 500 {
 						t.Errorf("streamed=%v: got %d %s", streamed, reply.Status, reply.Body)
 					}
-					c.reply.After = max(c.reply.After, -1)
 				}
 			})
 		}
