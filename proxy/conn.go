@@ -39,6 +39,8 @@ func (l callerListener) Accept() (net.Conn, error) {
 // model's time later. So while a call runs, something waits to read.
 type callerConn struct {
 	net.Conn
+	// exchange is the request being handled; there is one at a time.
+	exchange exchange
 	// ctx ends when the caller is known to be gone.
 	ctx    context.Context
 	hangUp context.CancelFunc

@@ -27,7 +27,8 @@ type exchange struct {
 }
 
 func (s *Server) serve(ctx *fasthttp.RequestCtx, l *listener, handle func(*exchange)) {
-	x := &exchange{RequestCtx: ctx, server: s, listener: l, live: s.app.Live()}
+	x := &ctx.Conn().(*callerConn).exchange
+	*x = exchange{RequestCtx: ctx, server: s, listener: l, live: s.app.Live()}
 	defer func() {
 		if cause := recover(); cause != nil {
 			ctx.Response.Reset()
@@ -37,6 +38,7 @@ func (s *Server) serve(ctx *fasthttp.RequestCtx, l *listener, handle func(*excha
 			x.conn().unread.Store(true)
 			ctx.SetConnectionClose()
 		}
+		*x = exchange{} // an idle connection must not keep an old configuration alive
 	}()
 	handle(x)
 }

@@ -36,8 +36,9 @@ func ParseUSD(s string) (USD, error) {
 }
 
 // JSON returns u as an exact number of dollars.
-func (u USD) JSON() span.Raw {
-	b := make([]byte, 0, 24)
+func (u USD) JSON() span.Raw { return span.Raw(u.append(nil)) }
+
+func (u USD) append(b []byte) []byte {
 	if u < 0 {
 		b, u = append(b, '-'), -u
 	}
@@ -47,7 +48,7 @@ func (u USD) JSON() span.Raw {
 		b = bytes.TrimRight(strconv.AppendInt(b, int64(Dollar+fraction), 10), "0")
 		b[point] = '.' // in place of the leading 1, which kept the zeros
 	}
-	return span.Raw(b)
+	return b
 }
 
 // String returns u for people, rounded up so that a ceiling is never understated:

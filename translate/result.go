@@ -41,16 +41,17 @@ type Amount struct {
 // Plus returns the sum, which is known only if both are.
 func (a Amount) Plus(b Amount) Amount { return Amount{a.USD + b.USD, a.Known && b.Known} }
 
-// JSON returns a in dollars, or null.
-func (a Amount) JSON() span.Raw {
+// Write writes a in dollars, or null.
+func (a Amount) Write(w *span.Writer, key string) *span.Writer {
 	if !a.Known {
-		return "null"
+		return w.Null(key)
 	}
-	return a.USD.JSON()
+	var digits [32]byte
+	return w.Raw(key, span.Raw(span.View(a.USD.append(digits[:0]))))
 }
 
 // MarshalJSON implements [encoding/json.Marshaler].
-func (a Amount) MarshalJSON() ([]byte, error) { return []byte(a.JSON()), nil }
+func (a Amount) MarshalJSON() ([]byte, error) { return a.Write(new(span.Writer), "").Bytes(), nil }
 
 // UnmarshalJSON implements [encoding/json.Unmarshaler].
 func (a *Amount) UnmarshalJSON(data []byte) error {
@@ -229,8 +230,8 @@ func (r *Result) writeSteps(w *span.Writer) {
 
 // WriteReceipt writes the receipt, which holds no content.
 func (r *Result) WriteReceipt(w *span.Writer) {
-	w.Object("receipt").Raw("cost", r.Receipt.Cost.JSON()).Raw("ceiling", r.Receipt.Ceiling.JSON()).
-		Int("rounds", r.Receipt.Rounds).Object("tool_calls")
+	r.Receipt.Cost.Write(w.Object("receipt"), "cost")
+	r.Receipt.Ceiling.Write(w, "ceiling").Int("rounds", r.Receipt.Rounds).Object("tool_calls")
 	for _, kind := range ToolKinds {
 		w.OptInt(string(kind), r.Uses(kind))
 	}
@@ -260,5 +261,6 @@ func (a *Answer) Uses(kind ToolKind) int {
 // WriteUsage writes the call's usage, as chat completions has it, and its cost.
 func (r *Result) WriteUsage(w *span.Writer) {
 	usage := r.Usage()
-	usage.WriteFields(w.Object("usage")).Raw("cost", r.Receipt.Cost.JSON()).End()
+	usage.WriteFields(w.Object("usage"))
+	r.Receipt.Cost.Write(w, "cost").End()
 }

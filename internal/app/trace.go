@@ -123,7 +123,9 @@ func writeAttempt(w *span.Writer, a *run.Attempt, callBegan time.Time) {
 	} else {
 		w.OptInt("offset_ms", milliseconds(a.Began.Sub(callBegan))).OptInt("first_output_ms", milliseconds(a.FirstOutput))
 	}
-	w.Int("duration_ms", milliseconds(a.Took)).Raw("cost", a.Cost.JSON()).Raw("ceiling", a.Ceiling.JSON()).OptString("loop", string(a.Loop))
+	w.Int("duration_ms", milliseconds(a.Took)).OptString("loop", string(a.Loop))
+	a.Cost.Write(w, "cost")
+	a.Ceiling.Write(w, "ceiling")
 	if a.Status != 0 {
 		w.Object("error").Int("status", a.Status).String("code", a.Code).End()
 	}

@@ -110,7 +110,9 @@ func (a *attempt) send() (*upstream.Response, *translate.Error) {
 	a.bill.tried, a.bill.open, a.bill.reported = true, true, false
 	resp, err := a.client.Send(a.ctx, &req)
 	if err != nil && err.Code == upstream.CodeUnreachable {
-		a.bill.open = false
+		if a.bill.open = false; a.ctx.Err() != nil {
+			err = translate.Cancelled()
+		}
 	}
 	return resp, err
 }

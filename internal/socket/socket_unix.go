@@ -99,12 +99,9 @@ func (c *conn) writeAll(fd uintptr) bool {
 }
 
 // IdleAndOpen reports whether a connection on which nothing is expected is still
-// open. Anything that there is to read is its end or a stray byte. c may be TLS
-// over a connection from [Wrap]; any other is taken to be closed.
+// open. Anything that there is to read is its end or a stray byte. A connection
+// that is not from [Wrap] is taken to be closed.
 func IdleAndOpen(c net.Conn) bool {
-	if secured, ok := c.(interface{ NetConn() net.Conn }); ok {
-		c = secured.NetConn()
-	}
 	s, ok := c.(*conn)
 	if !ok {
 		return false

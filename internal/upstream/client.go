@@ -177,7 +177,7 @@ func (c *Client) connect(ctx context.Context, deadline time.Time) (*Response, *t
 		case ctx.Err() != nil:
 			c.pool.ReleaseConn(pooled)
 			return nil, c.unreachable("was not called, because the caller left")
-		case !pooled.LastUseTime().IsZero() && !socket.IdleAndOpen(pooled.Conn()):
+		case !pooled.LastUseTime().IsZero() && !socket.IdleAndOpen(wireOf(pooled.Conn()).Conn):
 			// After a write it would be too late to ask: a connection that was closed while
 			// idle looks just like one whose server read the request, billed it and hung up.
 			c.pool.CloseConn(pooled)

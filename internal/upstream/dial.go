@@ -27,7 +27,8 @@ func dialer(base *url.URL) (fasthttp.DialFuncWithTimeout, error) {
 		if err != nil {
 			return nil, err
 		}
-		if conn = socket.Wrap(conn); base.Scheme != "https" {
+		conn = &wire{Conn: socket.Wrap(conn)}
+		if base.Scheme != "https" {
 			return conn, nil
 		}
 		secured := tls.Client(conn, secure)

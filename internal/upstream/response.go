@@ -64,15 +64,12 @@ type exchange struct {
 	spoiled   bool // the connection is in an unknown state
 }
 
-var responses = sync.Pool{New: func() any {
-	r := new(Response)
-	r.socket = bufio.NewReaderSize((*socketReader)(r), headBytes)
-	return r
-}}
+var responses = sync.Pool{New: func() any { return &Response{socket: bufio.NewReaderSize(nil, headBytes)} }}
 
 func (r *Response) start(ctx context.Context, c *Client, conn net.Conn, deadline time.Time, release func(bool)) {
 	r.exchange = exchange{ctx: ctx, client: c, conn: conn, release: release, deadline: deadline}
-	r.socket.Reset((*socketReader)(r))
+	r.socket.Reset(conn)
+	wireOf(conn).reader = r
 	r.unwatch = context.AfterFunc(ctx, func() { _ = conn.Close() }) // which ends any read or write
 }
 
@@ -84,26 +81,6 @@ func (r *Response) within(wait time.Duration) time.Time {
 		}
 	}
 	return r.deadline
-}
-
-// socketReader reads a Response's connection.
-type socketReader Response
-
-func (s *socketReader) Read(p []byte) (int, error) {
-	r := (*Response)(s)
-	if r.BeforeRead != nil {
-		r.BeforeRead()
-	}
-	// Moving the deadline for each token would cost more than reading it, so it may be a little early.
-	if end := r.within(r.patience); end.Sub(r.readBy).Abs() > r.patience/32 {
-		r.readBy = end
-		_ = r.conn.SetReadDeadline(end) // a dead connection fails the read too
-	}
-	n, err := r.conn.Read(p)
-	if err != nil {
-		r.timedOut = isTimeout(err) // fasthttp does not always pass the cause on
-	}
-	return n, err
 }
 
 func (r *Response) readHead() error {
@@ -193,6 +170,7 @@ func (r *Response) Linger() { r.patience = 250 * time.Millisecond }
 // Close ends the exchange. A connection with an unread rest is closed, never pooled.
 func (r *Response) Close() {
 	stillOpen := r.unwatch()
+	wireOf(r.conn).reader = nil
 	r.release(stillOpen && r.complete && !r.spoiled && r.socket.Buffered() == 0 &&
 		!r.head.ConnectionClose() && r.head.Header.ContentLength() != identityLength)
 	r.head.Reset()

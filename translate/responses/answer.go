@@ -80,5 +80,6 @@ func writeUsage(w *span.Writer, result *translate.Result) {
 	w.Object("usage").Int("input_tokens", usage.Input).
 		Object("input_tokens_details").Int("cached_tokens", usage.CacheRead).Int("cache_write_tokens", usage.CacheWrite).End().
 		Int("output_tokens", usage.Output).Object("output_tokens_details").Int("reasoning_tokens", usage.Reasoning).End().
-		Int("total_tokens", usage.Input+usage.Output).Raw("cost", result.Receipt.Cost.JSON()).End()
+		Int("total_tokens", usage.Input+usage.Output)
+	result.Receipt.Cost.Write(w, "cost").End()
 }

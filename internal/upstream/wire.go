@@ -1,0 +1,41 @@
+package upstream
+
+import (
+	"crypto/tls"
+	"net"
+)
+
+// A wire is a provider's socket, under any TLS. Its reads are the moments at
+// which a response may have to wait; TLS makes many more, one for each record.
+type wire struct {
+	net.Conn
+	// reader is the response that the connection is lent to, if any.
+	reader *Response
+}
+
+func wireOf(conn net.Conn) *wire {
+	if secured, ok := conn.(*tls.Conn); ok {
+		conn = secured.NetConn()
+	}
+	return conn.(*wire)
+}
+
+func (w *wire) Read(p []byte) (int, error) {
+	r := w.reader
+	if r == nil { // a TLS handshake
+		return w.Conn.Read(p)
+	}
+	if r.BeforeRead != nil {
+		r.BeforeRead()
+	}
+	// Moving the deadline for each token would cost more than reading it, so it may be a little early.
+	if end := r.within(r.patience); end.Sub(r.readBy).Abs() > r.patience/32 {
+		r.readBy = end
+		_ = w.SetReadDeadline(end) // a dead connection fails the read too
+	}
+	n, err := w.Conn.Read(p)
+	if err != nil {
+		r.timedOut = isTimeout(err) // fasthttp does not always pass the cause on
+	}
+	return n, err
+}
