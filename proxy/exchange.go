@@ -61,8 +61,10 @@ const (
 
 func (x *exchange) conn() *callerConn { return x.Conn().(*callerConn) }
 
-// header returns a request header, which is valid until the handler returns.
-func (x *exchange) header(name string) string { return span.View(x.Request.Header.Peek(name)) }
+// header returns a request header, which is valid until the handler returns. name is in canonical form.
+func (x *exchange) header(name string) string {
+	return span.View(x.Request.Header.PeekCanonical([]byte(name)))
+}
 
 // token returns the caller's key, from wherever it was sent.
 func (x *exchange) token() []byte {

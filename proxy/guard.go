@@ -78,6 +78,9 @@ func (x *exchange) checkLoop() *translate.Error {
 
 // via returns the toolgates that the request has passed. Other proxies' names are not for a provider to see.
 func (x *exchange) via() string {
+	if x.header(fasthttp.HeaderVia) == "" {
+		return ""
+	}
 	var passed []string
 	for _, value := range x.Request.Header.PeekAll(fasthttp.HeaderVia) {
 		for hop := range strings.SplitSeq(string(value), ",") {

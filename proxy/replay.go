@@ -43,14 +43,15 @@ func (h *head) write(x *exchange) {
 	header := &x.Response.Header
 	header.SetStatusCode(h.Status)
 	header.SetContentType(h.ContentType)
-	header.Set(headerExecution, h.ExecutionID)
-	header.Set("X-Request-Id", h.ExecutionID) // which OpenAI's SDKs show in their errors
-	if h.Operation != "" {
-		header.Set(headerOperation, h.Operation)
+	setGiven := func(canonical, value string) {
+		if value != "" {
+			header.SetCanonical([]byte(canonical), []byte(value))
+		}
 	}
-	if h.Warnings != "" {
-		header.Set("X-Toolgate-Warnings", h.Warnings)
-	}
+	setGiven(headerExecution, h.ExecutionID)
+	setGiven("X-Request-Id", h.ExecutionID) // which OpenAI's SDKs show in their errors
+	setGiven(headerOperation, h.Operation)
+	setGiven("X-Toolgate-Warnings", h.Warnings)
 	if h.Status == http.StatusAccepted {
 		header.Set("Preference-Applied", "respond-async")
 		header.Set("Location", "/v1/executions/"+h.ExecutionID)

@@ -42,7 +42,6 @@ type stream struct {
 	finished bool // unsent holds the last events
 	broken   bool
 	wrote    bool // since the last look for a keep-alive
-	deadline time.Time
 	// sent is all that has gone out, if it is kept for an idempotency key.
 	sent []byte
 }
@@ -217,11 +216,8 @@ func (s *stream) sendLocked() {
 	if s.broken {
 		return
 	}
-	// The deadline is for one write, not the whole stream. It is moved only now and then.
-	if now, patience := time.Now(), s.live.Limits.WriteTimeout; s.deadline.Sub(now) < patience*9/10 {
-		s.deadline = now.Add(patience)
-		_ = s.conn.SetWriteDeadline(s.deadline) // a dead connection fails the write too
-	}
+	// The deadline is for one write, not the whole stream. A dead connection fails the write too.
+	_ = s.conn.SetWriteDeadline(time.Now().Add(s.live.Limits.WriteTimeout))
 	if _, err := s.socket.Write(s.unsent.Bytes()); err != nil {
 		s.breakLocked()
 	}

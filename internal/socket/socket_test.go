@@ -107,3 +107,23 @@ func TestIdleAndOpen(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyTheLatestDeadlineCounts(t *testing.T) {
+	ours, theirs := pair(t)
+	one := make([]byte, 1)
+	for _, later := range []time.Time{{}, time.Now().Add(time.Hour)} {
+		must(t, ours.SetReadDeadline(time.Unix(1, 0)))
+		must(t, ours.SetReadDeadline(later))
+		go func() { _, _ = theirs.Write([]byte("x")) }()
+		if _, err := ours.Read(one); err != nil {
+			t.Errorf("a deadline that was put off to %v gave %v", later, err)
+		}
+	}
+
+	end := time.Now().Add(30 * time.Millisecond)
+	must(t, ours.SetReadDeadline(time.Now().Add(time.Millisecond)))
+	must(t, ours.SetReadDeadline(end))
+	if _, err := ours.Read(one); !errors.Is(err, os.ErrDeadlineExceeded) || time.Now().Before(end) {
+		t.Errorf("got %v, %v before the deadline", err, time.Until(end))
+	}
+}

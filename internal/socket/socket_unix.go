@@ -1,6 +1,6 @@
 //go:build unix
 
-// Package socket makes the reads and writes of a TCP connection cheaper, and
+// Package socket makes the reads, writes and deadlines of a TCP connection cheaper, and
 // can tell whether an idle one is still open.
 package socket
 
@@ -15,8 +15,9 @@ import (
 // allows one reader and one writer at a time.
 type conn struct {
 	*net.TCPConn
-	raw     syscall.RawConn
-	in, out transfer
+	raw             syscall.RawConn
+	in, out         transfer
+	readBy, writeBy deadline
 	// The methods below, bound once so that a call allocates nothing.
 	tryRead, tryWrite func(fd uintptr) bool
 	probe             func(fd uintptr)
@@ -41,6 +42,7 @@ func Wrap(c net.Conn) net.Conn {
 		return c
 	}
 	s := &conn{TCPConn: tcp, raw: raw}
+	s.readBy.arm, s.writeBy.arm = tcp.SetReadDeadline, tcp.SetWriteDeadline
 	s.tryRead, s.tryWrite = s.readOnce, s.writeAll
 	s.probe = func(fd uintptr) { s.readOnce(fd) }
 	return s
@@ -51,7 +53,11 @@ func (c *conn) Read(p []byte) (int, error) {
 		return 0, nil
 	}
 	c.in = transfer{buf: p}
-	n, err := c.in.finish("read", c.raw.Read(c.tryRead))
+	err := c.raw.Read(c.tryRead)
+	for c.readBy.postponed(err) {
+		err = c.raw.Read(c.tryRead)
+	}
+	n, err := c.in.finish("read", err)
 	if n == 0 && err == nil {
 		return 0, io.EOF
 	}
@@ -60,7 +66,11 @@ func (c *conn) Read(p []byte) (int, error) {
 
 func (c *conn) Write(p []byte) (int, error) {
 	c.out = transfer{buf: p}
-	return c.out.finish("write", c.raw.Write(c.tryWrite))
+	err := c.raw.Write(c.tryWrite)
+	for c.writeBy.postponed(err) {
+		err = c.raw.Write(c.tryWrite)
+	}
+	return c.out.finish("write", err)
 }
 
 func (t *transfer) finish(call string, waitErr error) (int, error) {

@@ -148,7 +148,7 @@ func (c *Client) prepare(out *fasthttp.Request, req *Request) *translate.Error {
 	setGiven(h, "Traceparent", req.TraceParent)
 	setGiven(h, "Anthropic-Beta", req.Beta)
 	if c.Host == translate.HostAnthropic {
-		h.Set("Anthropic-Version", "2023-06-01") // the later one refuses every sampling setting
+		setGiven(h, "Anthropic-Version", "2023-06-01") // the later one refuses every sampling setting
 	}
 	if err := c.authorize(h, req.Origin); err != nil {
 		return err
@@ -160,9 +160,9 @@ func (c *Client) prepare(out *fasthttp.Request, req *Request) *translate.Error {
 	return nil
 }
 
-func setGiven(h *fasthttp.RequestHeader, name, value string) {
+func setGiven(h *fasthttp.RequestHeader, canonical, value string) {
 	if value != "" {
-		h.Set(name, value)
+		h.SetCanonical([]byte(canonical), []byte(value))
 	}
 }
 

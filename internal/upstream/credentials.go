@@ -71,19 +71,19 @@ func (c *Client) authorize(h *fasthttp.RequestHeader, caller Origin) *translate.
 		if err != nil {
 			return c.unreachable("was not called, because no access token could be had for it")
 		}
-		h.Set("Authorization", "Bearer "+token.AccessToken)
+		setGiven(h, "Authorization", "Bearer "+token.AccessToken)
 		return nil
 	}
 	switch {
 	case key == "":
 	case c.Host == translate.HostAnthropic:
-		h.Set("X-Api-Key", key)
+		setGiven(h, "X-Api-Key", key)
 	case c.Host == translate.HostGemini || c.Host == translate.HostVertex:
-		h.Set("X-Goog-Api-Key", key)
+		setGiven(h, "X-Goog-Api-Key", key)
 	case c.Host == translate.HostAzure:
-		h.Set("Api-Key", key)
+		setGiven(h, "Api-Key", key)
 	default:
-		h.Set("Authorization", "Bearer "+key)
+		setGiven(h, "Authorization", "Bearer "+key)
 	}
 	return nil
 }

@@ -54,7 +54,6 @@ type exchange struct {
 
 	deadline time.Time
 	patience time.Duration // the longest wait for one read; 0 for no limit
-	readBy   time.Time
 	timedOut bool
 	streamed int // bytes of events so far
 

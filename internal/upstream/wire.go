@@ -28,11 +28,7 @@ func (w *wire) Read(p []byte) (int, error) {
 	if r.BeforeRead != nil {
 		r.BeforeRead()
 	}
-	// Moving the deadline for each token would cost more than reading it, so it may be a little early.
-	if end := r.within(r.patience); end.Sub(r.readBy).Abs() > r.patience/32 {
-		r.readBy = end
-		_ = w.SetReadDeadline(end) // a dead connection fails the read too
-	}
+	_ = w.SetReadDeadline(r.within(r.patience)) // a dead connection fails the read too
 	n, err := w.Conn.Read(p)
 	if err != nil {
 		r.timedOut = isTimeout(err) // fasthttp does not always pass the cause on
