@@ -20,6 +20,9 @@ type Quote struct {
 	Why     string
 	// Input is a bound on the input tokens, and Output the output limit. Each is 0 if unknown.
 	Input, Output int
+	// CacheWritesUnpriced marks a call whose cache lifetime has no known price. If
+	// it writes to the cache, [Model.Cost] is only the least that was billed.
+	CacheWritesUnpriced bool
 
 	terms terms
 }
@@ -71,10 +74,13 @@ func (m *Model) Quote(call *translate.Call) Quote {
 	t := m.terms(call)
 	t.input, t.likelyInput = p.bound(m), p.likely()
 	t.audio, t.cache1h = p.audio, p.cache1h
-	if p.cache12h && m.Format != translate.Anthropic && t.prices != nil && t.prices.CacheWrite > t.prices.Input {
+	unpriced := p.cache12h && m.Format != translate.Anthropic && t.prices != nil && t.prices.CacheWrite > t.prices.Input
+	if unpriced {
 		t.refuse(whyCache)
 	}
-	return t.quote()
+	q := t.quote()
+	q.CacheWritesUnpriced = unpriced
+	return q
 }
 
 // QuoteAnyInput prices a call whose messages are not known: they may fill the window.

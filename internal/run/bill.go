@@ -89,7 +89,9 @@ func (a *attempt) charge(err *translate.Error) {
 	answer := a.answer()
 	switch {
 	case err == nil || err.Billed:
-		cost, known := a.Model.Cost(&a.Call, answer.Rounds[len(answer.Rounds)-1])
+		usage := answer.Rounds[len(answer.Rounds)-1]
+		cost, known := a.Model.Cost(&a.Call, usage)
+		known = known && (usage.CacheWrite == 0 || !a.quote.CacheWritesUnpriced)
 		a.bill.cost += cost
 		a.bill.unknown = a.bill.unknown || !known || !a.bill.reported
 		a.bill.open = false
