@@ -222,7 +222,7 @@ func (r *Reader) Compact() (compact, original Raw) {
 
 // Ahead returns the string that the next object has under key, without reading anything.
 func (r *Reader) Ahead(key string) string {
-	r.node, _ = ast.NewSearcher(r.src[r.pos:]).GetByPath(key)
+	r.node, _ = ast.NewSearcher(padded(r.src[r.pos:])).GetByPath(key)
 	word, _ := r.node.StrictString()
 	return word
 }
@@ -241,7 +241,7 @@ func (r *Reader) Known(known func(unchecked string) bool) bool {
 
 // find returns the value at r.pos, or "" if none starts there.
 func (r *Reader) find(validate bool) string {
-	searcher := ast.NewSearcher(r.src[r.pos:])
+	searcher := ast.NewSearcher(padded(r.src[r.pos:]))
 	searcher.ValidateJSON = validate
 	var err error
 	if r.node, err = searcher.GetByPath(); err != nil {

@@ -39,6 +39,16 @@ var decoders = sync.Pool{New: func() any {
 	return d
 }}
 
+// padded returns s at a length that sonic can be trusted with. In a shorter
+// input it looks past the end for the rest of true, false or null.
+func padded(s string) string {
+	const room = "        "
+	if len(s) < len(room) {
+		return s + room
+	}
+	return s
+}
+
 // Decode fills v from data. Every span and string in v points into data.
 func Decode(data []byte, v any) error { return Raw(View(data)).Decode(v) }
 
@@ -197,7 +207,7 @@ func (r Raw) Int() (int, bool) {
 // Decode fills v from r. Every span and string in v points into r.
 func (r Raw) Decode(v any) error {
 	d := decoders.Get().(*decoder.Decoder)
-	d.Reset(string(r))
+	d.Reset(padded(string(r)))
 	valid := d.Decode(v) == nil && d.CheckTrailings() == nil
 	d.Reset("")
 	decoders.Put(d)

@@ -103,3 +103,22 @@ func TestDecodeRefusesWhatCouldNotBeSpliced(t *testing.T) {
 		}
 	}
 }
+
+// A body lies in a reused buffer, so what follows its end may well complete it.
+func TestNothingIsReadPastTheEnd(t *testing.T) {
+	for _, doc := range []string{`true`, `false`, `null`, `-12.5e3`, `"a\"\u00e9"`, `{"type":"x","a":[true,false,null,1],"b":{"c":true}}`} {
+		for end := range len(doc) {
+			cut := doc[:end]
+			agreesWithStandardLibrary(t, cut)
+
+			var r span.Reader
+			r.Reset(cut, span.DefaultDepth)
+			r.Ahead("missing")
+			r.Known(func(string) bool { return false })
+			var value any
+			if err := span.Raw(cut).Decode(&value); err == nil && !json.Valid([]byte(cut)) {
+				t.Errorf("%q is decoded", cut)
+			}
+		}
+	}
+}
