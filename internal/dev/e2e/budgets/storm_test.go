@@ -68,7 +68,7 @@ func newStormCall(ctx context.Context, random *rand.Rand) *stormCall {
 	return c
 }
 
-// make returns the call's status, or 0 if the caller left. Like an SDK, it asks again where it is told to.
+// make returns the call's status, or 0 if the caller left. It asks again while the store is down.
 func (c *stormCall) make(g *harness.Gateway, number int) int {
 	defer c.hangUp()
 	if c.impatience > 0 {
@@ -79,11 +79,13 @@ func (c *stormCall) make(g *harness.Gateway, number int) int {
 		if err != nil {
 			return 0
 		}
+		var body []byte
 		if c.reply.Fault != fake.Stall || resp.StatusCode != http.StatusOK {
-			_, _ = io.Copy(io.Discard, resp.Body)
+			body, _ = io.ReadAll(resp.Body)
 		}
 		_ = resp.Body.Close()
-		if resp.StatusCode != http.StatusServiceUnavailable {
+		// A provider's overload is 503 too, but this one's never ends.
+		if (harness.Reply{Body: string(body)}).Get("error.code").Str != "store_unavailable" {
 			return resp.StatusCode
 		}
 		time.Sleep(50 * time.Millisecond)
