@@ -18,9 +18,30 @@ import (
 
 // build returns the program's path in Go's build cache, so that test binaries
 // share one build and nothing is left to clean up.
-var build = sync.OnceValues(func() ([]byte, error) {
-	return exec.Command("go", "tool", "-n", "toolgate/cmd/toolgate").Output()
+var build = sync.OnceValues(func() (string, error) {
+	// Test binaries run side by side. Two that both missed the cache would both write
+	// the file, and a file that is open for writing cannot be run: "text file busy".
+	path, err := askGo("env", "GOCACHE")
+	if err != nil {
+		return "", err
+	}
+	cache, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer cache.Close() //nolint:errcheck // which only lifts the lock
+	if err := syscall.Flock(int(cache.Fd()), syscall.LOCK_EX); err != nil {
+		return "", err
+	}
+	return askGo("tool", "-n", "toolgate/cmd/toolgate")
 })
+
+func askGo(args ...string) (string, error) {
+	cmd := exec.Command("go", args...)
+	cmd.Stderr = os.Stderr
+	answer, err := cmd.Output()
+	return strings.TrimSpace(string(answer)), err
+}
 
 // Binary returns the path of the built program.
 func Binary(t testing.TB) string {
@@ -29,7 +50,7 @@ func Binary(t testing.TB) string {
 	if err != nil {
 		t.Fatalf("building toolgate: %v", err)
 	}
-	return strings.TrimSpace(string(path))
+	return path
 }
 
 // A Process is toolgate serve, run as its users run it.
