@@ -3,7 +3,6 @@ package config
 import (
 	"cmp"
 	"crypto/tls"
-	"errors"
 	"net"
 	"net/netip"
 	"net/url"
@@ -167,27 +166,19 @@ func (l *loader) loadStore() {
 			password, _ := u.User.Password()
 			l.secrets = append(l.secrets, password)
 		}
-		var err error
-		if l.Store, err = redisURL(store); err != nil {
+		scheme, rest, _ := strings.Cut(store, "://")
+		if scheme = strings.ToLower(scheme); !slices.Contains(redisSchemes, scheme) {
+			l.fail(at, invalidValue, "must be a file's path, memory, or an address that starts with redis:// or rediss://.")
+		} else if err := ledger.CheckRedisURL(scheme + "://" + rest); err != nil {
 			l.fail(at, invalidValue, "%v.", err)
+		} else {
+			l.Store = scheme + "://" + rest
 		}
 	case l.opts.Store != "":
 		l.Store = store
 	default:
 		l.Store = l.path(store)
 	}
-}
-
-// redisURL checks an address without quoting it, since it may hold a password.
-func redisURL(address string) (string, error) {
-	u, err := url.Parse(address)
-	if err != nil {
-		return "", errors.New("is not a valid URL. Write redis://:PASSWORD@HOST:PORT, with signs in the password percent-encoded")
-	}
-	if !slices.Contains(redisSchemes, u.Scheme) {
-		return "", errors.New("must be a file's path, memory, or an address that starts with redis:// or rediss://")
-	}
-	return u.Scheme + address[len(u.Scheme):], nil
 }
 
 func (l *loader) loadLimits() {

@@ -32,11 +32,8 @@ type redisStore struct {
 	settings string
 }
 
-// CheckLocation returns why location cannot name a store. The error never quotes it.
-func CheckLocation(location string) error {
-	if !IsShared(location) {
-		return nil
-	}
+// CheckRedisURL returns what is wrong with a shared store's location. The error never quotes it.
+func CheckRedisURL(location string) error {
 	_, err := parseRedisURL(location)
 	return err
 }
@@ -47,7 +44,7 @@ func parseRedisURL(location string) (valkey.ClientOption, error) {
 	_, rest, _ := strings.Cut(location, "://")
 	credentials := rest[:max(0, strings.LastIndex(rest, "@"))]
 	if err != nil || strings.ContainsAny(credentials, "/?#") {
-		return option, errors.New("the store's URL is not of the form redis://[user:password@]host[:port][/database], " +
+		return option, errors.New("is not a valid URL of the form redis://[user:password@]host[:port][/database], " +
 			"or rediss:// for TLS; percent-encode any special characters in the password")
 	}
 	return option, nil
@@ -56,7 +53,7 @@ func parseRedisURL(location string) (valkey.ClientOption, error) {
 func (l *Ledger) openRedis(ctx context.Context, location string) error {
 	option, err := parseRedisURL(location)
 	if err != nil {
-		return err
+		return fmt.Errorf("the store's address %w", err)
 	}
 	option.ForceSingleClient = true // which also connects later, if it cannot now
 	option.DisableCache = true

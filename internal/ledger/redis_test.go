@@ -127,7 +127,7 @@ func TestNoErrorShowsAPassword(t *testing.T) {
 			t.Errorf("%s: got %v", location, err)
 		}
 	}
-	if CheckLocation("redis://user:1234#5@"+s.redis.Addr) == nil {
+	if CheckRedisURL("redis://user:1234#5@"+s.redis.Addr) == nil {
 		t.Error("part of a password was taken for the address")
 	}
 	s.options.Location = "redis://:right@" + s.redis.Addr + "/2"
