@@ -11,7 +11,35 @@ import (
 type Schema struct {
 	JSON span.Raw
 
-	fittings [dialectCount]atomic.Pointer[fitting]
+	// plainRoot is set if the root is known to have a type and no combination.
+	plainRoot bool
+	fittings  [dialectCount]atomic.Pointer[fitting]
+}
+
+// ReadParameters reads the schema of a function's arguments.
+func ReadParameters(r *span.Reader) *Schema {
+	isObject, typed, combined := r.Kind() == span.Object, false, false
+	schema := r.Whole(func() {
+		if !isObject {
+			return
+		}
+		for key := range r.AllMembers() {
+			if value := r.Raw(); key == "type" {
+				typed, isObject = true, isObject && value.Text().Unquote() == "object"
+			}
+			combined = combined || isCombination(key)
+		}
+	})
+	switch {
+	case !isObject || schema == "":
+		r.Fail("must be a JSON Schema of type object")
+		return nil
+	case schema.Empty():
+		return NoParameters
+	case !typed: // OpenAI takes the type for granted, and the others want it said
+		schema = `{"type":"object",` + schema[1:]
+	}
+	return &Schema{JSON: schema, plainRoot: !combined}
 }
 
 // A Dialect is the part of JSON Schema that a provider takes in some place.
@@ -39,6 +67,9 @@ type fitting struct {
 // that a keyword moved or the meaning changed, which [WarnSchemaAdjusted] tells
 // the caller. Fit is safe for concurrent use, and remembers its result.
 func (s *Schema) Fit(d Dialect) (fitted span.Raw, adjusted bool) {
+	if d == AnthropicInput && s.plainRoot {
+		return s.JSON, false
+	}
 	f := s.fitting(d)
 	return f.json, f.adjusted
 }

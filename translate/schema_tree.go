@@ -76,7 +76,9 @@ func (n *node) subschemas() []*node {
 	}
 }
 
-func (n *node) combines() bool { return n.key == "oneOf" || n.key == "anyOf" || n.key == "allOf" }
+func (n *node) combines() bool { return isCombination(n.key) }
+
+func isCombination(key string) bool { return key == "oneOf" || key == "anyOf" || key == "allOf" }
 
 func (n *node) holdsDefinitions() bool { return n.key == "$defs" || n.key == "definitions" }
 

@@ -165,14 +165,14 @@ func (r *Reader) Text() Text {
 	if !r.expect(String) {
 		return ""
 	}
-	return r.scalar().Text()
+	return r.token(true).Text() // which may be long
 }
 
 // Word reads a string and unescapes it.
 func (r *Reader) Word() string { return r.Text().Unquote() }
 
 // Bool reads true or false.
-func (r *Reader) Bool() bool { return r.expect(Bool) && r.scalar() == "true" }
+func (r *Reader) Bool() bool { return r.expect(Bool) && r.Raw() == "true" }
 
 // Int reads a whole number.
 func (r *Reader) Int() int {
@@ -185,22 +185,29 @@ func (r *Reader) Int() int {
 
 // Raw reads a value of any kind.
 func (r *Reader) Raw() Raw {
-	kind, start := r.Kind(), r.pos
-	switch {
-	case r.checked:
-		r.pos += len(r.find(true))
-	case kind == Object:
-		for r.enter(Object, '}'); r.nextKey(); {
-			r.Raw()
-		}
+	switch kind := r.Kind(); {
+	case kind < List || r.checked:
+		return r.token(kind < String)
 	case kind == List:
-		for r.enter(List, ']'); r.next(); {
-			r.Raw()
-		}
+		return r.Whole(func() {
+			for r.enter(List, ']'); r.next(); {
+				r.Raw()
+			}
+		})
 	default:
-		return r.scalar()
+		return r.Whole(func() {
+			for r.enter(Object, '}'); r.nextKey(); {
+				r.Raw()
+			}
+		})
 	}
-	if r.fault != nil {
+}
+
+// Whole returns the value that read reads piece by piece.
+func (r *Reader) Whole(read func()) Raw {
+	r.peek()
+	start := r.pos
+	if read(); r.fault != nil {
 		return ""
 	}
 	return Raw(r.src[start:r.pos])
@@ -251,10 +258,8 @@ func (r *Reader) find(validate bool) string {
 	return value
 }
 
-func (r *Reader) scalar() Raw { return r.token(true) }
-
-// token reads a scalar. A string needs no validation by sonic, which is slower
-// for a short one and faster for a long one.
+// token reads a value in one step: a scalar, or anything that has been checked. A string
+// needs no validation by sonic, which is slower for a short one and faster for a long one.
 func (r *Reader) token(validate bool) Raw {
 	kind := r.Kind()
 	if kind == Absent {
@@ -265,7 +270,7 @@ func (r *Reader) token(validate bool) Raw {
 	switch {
 	case value == "":
 		r.failSyntax("a value is unfinished or misspelled")
-	case kind == String && (len(value) < len(`""`) || value[len(value)-1] != '"' || !validText(string(value.Text()))):
+	case kind == String && !r.checked && (len(value) < len(`""`) || value[len(value)-1] != '"' || !validText(string(value.Text()))):
 		r.failSyntax("a string has a bad escape or an unescaped control character")
 	default:
 		r.pos += len(value)
@@ -356,7 +361,7 @@ func (r *Reader) nextMember() bool {
 		if r.Kind() != Null {
 			return true
 		}
-		r.scalar()
+		r.Raw()
 	}
 	return false
 }

@@ -186,7 +186,7 @@ func (r *toolReader) functionFields(f *translate.Function) {
 		case "description":
 			f.Description = r.Text()
 		case "parameters", "input_schema", "parametersJsonSchema":
-			f.Parameters = r.parameters()
+			f.Parameters = translate.ReadParameters(r.Reader)
 		case "strict":
 			f.Strict = r.Bool()
 		case "format":
@@ -197,30 +197,6 @@ func (r *toolReader) functionFields(f *translate.Function) {
 			r.uncarry()
 		}
 	}
-}
-
-func (r *toolReader) parameters() *translate.Schema {
-	schema := r.Raw()
-	if schema.Kind() != span.Object {
-		r.Fail("must be a JSON Schema of type object")
-		return nil
-	}
-	if schema.Empty() {
-		return translate.NoParameters
-	}
-	fields, typed := schema.Reader(), false
-	for key := range fields.AllMembers() {
-		if value := fields.Raw(); key == "type" {
-			if typed = true; value.Text().Unquote() != "object" {
-				r.Fail("must be a JSON Schema of type object")
-			}
-		}
-	}
-	if !typed {
-		// OpenAI takes the type for granted, and the others want it said.
-		schema = `{"type":"object",` + schema[1:]
-	}
-	return &translate.Schema{JSON: schema}
 }
 
 func (r *toolReader) grammar(g *translate.Grammar) *translate.Grammar {

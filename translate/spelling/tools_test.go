@@ -1,6 +1,7 @@
 package spelling_test
 
 import (
+	"strconv"
 	"testing"
 
 	"toolgate/translate"
@@ -41,5 +42,36 @@ func TestAToolListIsReadOnceAndOutlivesItsRequest(t *testing.T) {
 	first, second := read(), read()
 	if first != second || first.Name != "f" || first.Description != "d" || first.Parameters.JSON != `{"type":"object"}` {
 		t.Errorf("got %+v, then %+v", first, second)
+	}
+}
+
+func TestParametersFitAsAnyOtherSchemaDoes(t *testing.T) {
+	for _, given := range []string{
+		`{"type":"object"}`, `{"properties":{"a":{"anyOf":[{}]}}}`, `{"oneOf":[{}]}`, `{"type":"object","allOf":[{}]}`, `{"any\u004ff":[{}],"type":"object"}`,
+	} {
+		read := spelling.ReadTools("tools", span.Raw(`[{"name":"f","parameters":`+given+`}]`)).Functions[0].Parameters
+		got, gotAdjusted := read.Fit(translate.AnthropicInput)
+		want, wantAdjusted := (&translate.Schema{JSON: read.JSON}).Fit(translate.AnthropicInput)
+		if got != want || gotAdjusted != wantAdjusted {
+			t.Errorf("%s: got %s, %v, want %s, %v", given, got, gotAdjusted, want, wantAdjusted)
+		}
+	}
+}
+
+func TestANewFunctionCostsFewAllocations(t *testing.T) {
+	const functions, each = 50, 4
+	var w span.Writer
+	w.List("")
+	for i := range functions {
+		w.Object("").String("type", "function").Object("function").String("name", "f"+strconv.Itoa(i)).
+			Raw("parameters", `{"type":"object","properties":{"a":{"type":"string"}},"required":["a"]}`).End().End()
+	}
+	list := w.End().Value()
+	if got := testing.AllocsPerRun(10, func() {
+		for _, f := range spelling.ReadTools("tools", list).Functions {
+			f.Parameters.Fit(translate.AnthropicInput)
+		}
+	}); got > functions*each {
+		t.Errorf("%v allocations for %d functions", got, functions)
 	}
 }
