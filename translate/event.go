@@ -45,6 +45,7 @@ type Event struct {
 
 // A Decoder turns one response of a provider into events. Any error that it
 // returns is an [*Error]: the provider's own, or [Garbled] or [Truncated].
+// Whole and End are its last use, after which it may serve another response.
 type Decoder interface {
 	// Whole reads an unstreamed body.
 	Whole(body []byte) error

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"time"
@@ -53,7 +54,11 @@ func (r *Runner) newAttempt(ctx context.Context, x *Execution) *attempt {
 	a := &x.attempt
 	a.Runner, a.ctx, a.x = r, ctx, x
 	if a.bound.event == nil {
-		a.bound = boundMethods{event: a.event, flush: a.flush}
+		a.bound.flush = a.flush
+		a.bound.event = func(e translate.Event) {
+			a.turn.current = e
+			a.take()
+		}
 	}
 	return a
 }
@@ -87,8 +92,8 @@ func (a *attempt) plan(target *policy.Target) *translate.Error {
 // skip records a fallback that cannot honour the request.
 func (a *attempt) skip(why *translate.Error) {
 	a.record.Skipped, a.record.Status, a.record.Code = true, why.Status, why.Code
-	if why.Details != nil && why.Details.Reason != "" {
-		a.record.Code = why.Details.Reason
+	if why.Details != nil {
+		a.record.Code = cmp.Or(why.Details.Reason, why.Code)
 	}
 	a.x.Attempts = append(a.x.Attempts, a.record)
 }

@@ -13,10 +13,10 @@ const mostResumes = 3
 // respond gets one whole response of the model, continuing it where the provider pauses.
 func (a *attempt) respond() *translate.Error {
 	limit, firstRound := a.quote.Output, len(a.answer().Rounds)
-	params := a.Call.Params
+	maxTokens := a.Call.Params[translate.MaxTokens]
 	defer func() {
 		if !a.released {
-			a.Call.Params, a.Call.Resume = params, ""
+			a.Call.Params[translate.MaxTokens], a.Call.Resume = maxTokens, ""
 		}
 	}()
 	if err := a.round(); err != nil {

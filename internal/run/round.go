@@ -71,7 +71,7 @@ func (a *attempt) exchange() *translate.Error {
 	if resp.Status() != http.StatusOK {
 		a.bill.open = false
 		body, _ := resp.ReadAll() // the status says enough without it
-		return a.explainRefusal(format.decodeError(a.Model.Host, resp.Status(), body), resp)
+		return ForCaller(format.decodeError(a.Model.Host, resp.Status(), body), resp, a.client, a.x.Origin)
 	}
 	a.answer().StartRound()
 	a.turn.startRound()
@@ -79,7 +79,7 @@ func (a *attempt) exchange() *translate.Error {
 	err = a.read(resp, format.newDecoder(&a.Call, a.Model, a.bound.event))
 	a.charge(err)
 	if err != nil && err.FromProvider {
-		return a.explainRefusal(err, resp)
+		return ForCaller(err, resp, a.client, a.x.Origin)
 	}
 	return err
 }
@@ -153,11 +153,6 @@ func (a *attempt) decoded(err error) *translate.Error {
 		return failure
 	}
 	return translate.Garbled(a.Model.Host)
-}
-
-// explainRefusal turns a provider's error into the caller's.
-func (a *attempt) explainRefusal(err *translate.Error, resp *upstream.Response) *translate.Error {
-	return ForCaller(err, resp, a.client, a.x.Origin)
 }
 
 // ForCaller completes an error that a provider gave in resp. Its rejection of

@@ -28,8 +28,8 @@ type turn struct {
 	// is clear that the output limit did not cut the arguments off.
 	empty    translate.Event
 	hasEmpty bool
-	// scratch is the event being handled; on the stack it would escape.
-	scratch translate.Event
+	// current is the event being handled; on the stack it would escape.
+	current translate.Event
 
 	bytes    int  // of all that the model wrote
 	worked   bool // the current response has had more than a head
@@ -39,18 +39,17 @@ type turn struct {
 
 func (t *turn) startRound() { t.worked, t.finished, t.hasEmpty = false, false, false }
 
-// event takes one event from a decoder.
-func (a *attempt) event(event translate.Event) {
-	answer, t := a.answer(), &a.turn
-	if event.Choice < 0 || event.Choice >= translate.MaxChoices {
+// take handles the current event of a decoder.
+func (a *attempt) take() {
+	answer, t, e := a.answer(), &a.turn, &a.turn.current
+	if e.Choice < 0 || e.Choice >= translate.MaxChoices {
 		t.garbled = true
 		return
 	}
-	if t.hasEmpty && event.Kind != translate.EventUsage {
-		a.endEmptyCall(event.Kind != translate.EventFinish || event.Finish.Reason != translate.FinishLength)
+	if t.hasEmpty && e.Kind != translate.EventUsage {
+		a.endEmptyCall(e.Kind != translate.EventFinish || e.Finish.Reason != translate.FinishLength)
 	}
-	t.scratch = event
-	switch e := &t.scratch; e.Kind {
+	switch e.Kind {
 	case translate.EventHead:
 		if answer.Head == (translate.Head{}) {
 			answer.Head = translate.Head{ID: strings.Clone(e.Head.ID), Model: strings.Clone(e.Head.Model), Fingerprint: strings.Clone(e.Head.Fingerprint)}

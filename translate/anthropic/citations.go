@@ -59,14 +59,15 @@ func appendFetched(documents []document, use *translate.ToolUse) []document {
 }
 
 // cite emits the citations of the open text that have a URL, and returns all as a list for replay.
-func (d *decoder) cite(citations []span.Raw, text span.Text) span.Raw {
-	if len(citations) == 0 {
+func (d *decoder) cite() span.Raw {
+	o := &d.open
+	if len(o.citations) == 0 {
 		return ""
 	}
 	var list span.Writer
 	list.List("")
-	end := text.Chars()
-	for _, raw := range citations {
+	end := o.text().Chars() + o.added
+	for _, raw := range o.citations {
 		list.Raw("", raw)
 		var c citation
 		if raw.Decode(&c) != nil {

@@ -13,8 +13,9 @@ type openBlock struct {
 	item   translate.Item
 	state  translate.State
 	// gathered is escaped text that is needed again at the block's end: the text
-	// that citations cover, a signature, or a server tool's input.
+	// that it began with, a signature, or a server tool's input.
 	gathered  []byte
+	added     int // characters of text since, which citations cover too
 	citations []span.Raw
 	use       translate.ToolUse // if the block is one of a built-in tool
 	input     span.Raw          // that the use began with
@@ -66,7 +67,7 @@ func (d *decoder) extendBlock(more *delta) {
 	o := &d.open
 	switch kind := o.item.Kind; {
 	case kind == translate.Text && more.Type == "text_delta":
-		o.gather(more.Text)
+		o.added += more.Text.Chars()
 		d.extendItem(more.Text)
 	case kind == translate.Text && more.Type == "citations_delta" && more.Citation != "":
 		o.citations = append(o.citations, more.Citation.Clone())
@@ -89,7 +90,7 @@ func (d *decoder) endBlock() {
 	o.active = false
 	switch o.item.Kind {
 	case translate.Text:
-		o.state.Native = d.cite(o.citations, o.text())
+		o.state.Native = d.cite()
 	case translate.Reasoning:
 		o.state.Signature = o.text()
 	case translate.Opaque:

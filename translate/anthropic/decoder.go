@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 
 	"toolgate/catalog"
 	"toolgate/translate"
@@ -24,7 +25,24 @@ type decoder struct {
 	usage           usage
 	stop            stop
 
-	event event // here so that a chunk allocates none
+	// What is read or emitted is here, so that it is not allocated.
+	event   event
+	message message
+	head    translate.Head
+	counted translate.Usage
+	ending  translate.Finish
+}
+
+var decoders = sync.Pool{New: func() any { return new(decoder) }}
+
+// retire follows a decoder's last use.
+func (d *decoder) retire() {
+	const keptBytes = 16 << 10
+	gathered := d.open.gathered[:0]
+	if *d = (decoder{}); cap(gathered) <= keptBytes {
+		d.open.gathered = gathered
+	}
+	decoders.Put(d)
 }
 
 // A message is a whole answer, or the start of a streamed one.
@@ -76,10 +94,13 @@ type delta struct {
 
 // NewDecoder returns a decoder of the response to call. It keeps nothing that points into call.
 func NewDecoder(call *translate.Call, model *catalog.Model, emit func(translate.Event)) translate.Decoder {
-	return &decoder{host: model.Host, emit: emit, documents: documentsOf(call)}
+	d := decoders.Get().(*decoder)
+	d.host, d.emit, d.documents = model.Host, emit, documentsOf(call)
+	return d
 }
 
 func (d *decoder) Whole(body []byte) error {
+	defer d.retire()
 	if err := d.begin(span.Raw(span.View(body)), true); err != nil {
 		return err
 	}
@@ -135,6 +156,7 @@ func (d *decoder) Chunk(data []byte) error {
 }
 
 func (d *decoder) End() error {
+	defer d.retire()
 	if !d.finished {
 		return translate.Truncated(d.host)
 	}
@@ -142,8 +164,9 @@ func (d *decoder) End() error {
 }
 
 func (d *decoder) begin(raw span.Raw, whole bool) error {
-	var m message
-	switch err := raw.Decode(&m); {
+	m := &d.message
+	*m = message{}
+	switch err := raw.Decode(m); {
 	case err == nil && m.Error != "":
 		return DecodeError(d.host, http.StatusOK, []byte(raw))
 	case err != nil || d.begun || whole && m.Type != "message" && m.Content == nil:
@@ -152,7 +175,8 @@ func (d *decoder) begin(raw span.Raw, whole bool) error {
 	d.begun = true
 	d.keepStop(&m.stop)
 	dropped := slices.Contains(m.Changes, inputChange{"thinking_dropped"})
-	d.emit(translate.Event{Kind: translate.EventHead, Head: &translate.Head{ID: m.ID, Model: m.Model, StateDropped: dropped}})
+	d.head = translate.Head{ID: m.ID, Model: m.Model, StateDropped: dropped}
+	d.emit(translate.Event{Kind: translate.EventHead, Head: &d.head})
 	ok := d.count(m.Usage)
 	for i, b := range m.Content {
 		ok = ok && d.startBlock(i, b)
@@ -174,8 +198,8 @@ func (d *decoder) finish() error {
 		return translate.Truncated(d.host)
 	}
 	d.endBlock()
-	finish := translate.Finish{Native: d.stop.Reason}
-	switch finish.Native {
+	finish := &d.ending
+	switch finish.Native = d.stop.Reason; finish.Native {
 	case "end_turn", "stop_sequence":
 		finish.Reason = translate.FinishStop
 	case "max_tokens":
@@ -199,6 +223,6 @@ func (d *decoder) finish() error {
 		finish.Reason = translate.FinishIncomplete
 	}
 	d.finished = true
-	d.emit(translate.Event{Kind: translate.EventFinish, Finish: &finish})
+	d.emit(translate.Event{Kind: translate.EventFinish, Finish: finish})
 	return nil
 }

@@ -49,7 +49,7 @@ func (d *decoder) count(report span.Raw) bool {
 		min(u.Input, u.CacheRead, u.CacheWrite, u.CacheLifetime.Hour, u.Output, u.OutputDetails.Thinking, u.Tools.Searches, u.Tools.Fetches) < 0 {
 		return false
 	}
-	d.emit(translate.Event{Kind: translate.EventUsage, Usage: &translate.Usage{
+	d.counted = translate.Usage{
 		Input:        u.Input + u.CacheRead + u.CacheWrite,
 		CacheRead:    u.CacheRead,
 		CacheWrite:   u.CacheWrite,
@@ -59,6 +59,7 @@ func (d *decoder) count(report span.Raw) bool {
 		Searches:     u.Tools.Searches,
 		Fetches:      u.Tools.Fetches,
 		ServiceTier:  string(u.Tier),
-	}})
+	}
+	d.emit(translate.Event{Kind: translate.EventUsage, Usage: &d.counted})
 	return true
 }
