@@ -15,6 +15,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"github.com/valyala/fasthttp"
 
+	"toolgate/internal/socket"
 	"toolgate/translate"
 	"toolgate/translate/spelling"
 )
@@ -123,7 +124,7 @@ func (in *input) fillFrom(x *exchange, source io.Reader, length int) *translate.
 }
 
 func unreadableBody(cause error) *translate.Error {
-	if isTimeout(cause) {
+	if socket.IsTimeout(cause) {
 		return tooSlow()
 	}
 	return translate.Invalid("", "ended early, or is not encoded as its headers say")

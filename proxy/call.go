@@ -35,10 +35,8 @@ type callState struct {
 	// binary marks a stream that is not events: it has no keep-alive, and an error can only cut it.
 	binary bool
 
-	ctx context.Context
-	// watching is the connection on which a hang-up would cancel the call.
-	watching *callerConn
-	ended    bool
+	ctx   context.Context
+	ended bool
 }
 
 var calls = sync.Pool{New: func() any {
@@ -77,9 +75,7 @@ func (e *endpoint) serve(x *exchange) {
 	case e.accept != nil && strings.Contains(strings.ToLower(x.header("Prefer")), "respond-async"):
 		handedOn = c.runInBackground(x)
 	case c.Stream:
-		s := newStream(c, x.conn())
-		handedOn = true
-		s.serve(x)
+		c.stream(x)
 	default:
 		c.watch(x.conn())
 		c.finish(x, c.run())
@@ -116,8 +112,7 @@ func (x *exchange) origin() app.Origin {
 // that says that the caller will be back for the answer.
 func (c *call) watch(conn *callerConn) {
 	if c.claim == nil {
-		c.watching, c.ctx = conn, conn.ctx
-		conn.watch()
+		c.ctx = conn.ctx
 	}
 }
 
@@ -196,9 +191,6 @@ func (s *Server) contain() {
 // close lets go of all that the call holds, however it ended.
 func (c *call) close() {
 	const keptBytes = 1 << 20
-	if c.watching != nil {
-		c.watching.unwatch()
-	}
 	c.claim.Abandon()
 	c.releaseInput()
 	if !c.ended { // after a panic

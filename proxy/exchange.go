@@ -4,13 +4,13 @@ import (
 	"bytes"
 	"errors"
 	"math"
-	"net"
 	"net/http"
 	"strconv"
 
 	"github.com/valyala/fasthttp"
 
 	"toolgate/internal/app"
+	"toolgate/internal/socket"
 	"toolgate/translate"
 	"toolgate/translate/span"
 )
@@ -24,6 +24,7 @@ type exchange struct {
 	caller   app.Caller
 	address
 	bodyRead bool
+	outflow  outflow
 }
 
 func (s *Server) serve(ctx *fasthttp.RequestCtx, l *listener, handle func(*exchange)) {
@@ -34,10 +35,14 @@ func (s *Server) serve(ctx *fasthttp.RequestCtx, l *listener, handle func(*excha
 			ctx.Response.Reset()
 			x.fail(s.app.Panicked(cause))
 		}
+		if x.outflow.started {
+			x.endFlow()
+		}
 		if !x.bodyRead && x.closesOnBody() {
 			x.conn().unread.Store(true)
 			ctx.SetConnectionClose()
 		}
+		x.conn().forgetRequest()
 		*x = exchange{} // an idle connection must not keep an old configuration alive
 	}()
 	handle(x)
@@ -117,7 +122,7 @@ func (s *Server) unreadable(ctx *fasthttp.RequestCtx, cause error) {
 	if isLongHead(cause) {
 		err = translate.Errorf(http.StatusRequestHeaderFieldsTooLarge, "headers_too_large",
 			"The request's headers are larger than %d bytes, the limit in limits.headers.", s.headBytes)
-	} else if isTimeout(cause) {
+	} else if socket.IsTimeout(cause) {
 		err = tooSlow()
 	}
 	s.app.Telemetry.Rejected(err.Code)
@@ -128,11 +133,6 @@ func (s *Server) unreadable(ctx *fasthttp.RequestCtx, cause error) {
 func isLongHead(err error) bool {
 	_, is := errors.AsType[*fasthttp.ErrSmallBuffer](err)
 	return is
-}
-
-func isTimeout(err error) bool {
-	failure, ok := errors.AsType[net.Error](err)
-	return ok && failure.Timeout()
 }
 
 func tooSlow() *translate.Error {

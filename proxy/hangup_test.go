@@ -25,14 +25,14 @@ func TestHangUpReachesTheProvider(t *testing.T) {
 	}
 }
 
-func TestPipelinedRequestSurvivesTheWatchForAHangUp(t *testing.T) {
+func TestPipelinedRequestIsNoHangUp(t *testing.T) {
 	g := harness.Start(t, "keep_alive: 100ms")
 	release := make(chan struct{})
 	g.Fake.Queue(fake.Reply{Fault: fake.Stall, Release: release})
 	caller := dial(t, g).send(post(ask(claude, "first", `"stream":true`)))
 	g.Fake.Await(t, 1)
 	caller.send(post(ask(claude, "second")))
-	if _, err := caller.reader.Peek(1); err != nil { // a keep-alive, long after the watch began
+	if _, err := caller.reader.Peek(1); err != nil { // a keep-alive
 		t.Fatal(err)
 	}
 	close(release)

@@ -65,6 +65,48 @@ func TestPipelinedRequestsOfEveryKindKeepTheirOrder(t *testing.T) {
 	}
 }
 
+func TestReplyDoesNotWaitForTheRequestBehindIt(t *testing.T) {
+	g := harness.Start(t, "")
+	release := make(chan struct{})
+	g.Fake.Queue(fake.Reply{}, fake.Reply{Fault: fake.Stall, Release: release})
+	caller := dial(t, g).send(post(ask(claude, "first")) + post(ask(claude, "second", `"stream":true`)))
+	if first := wantOK(t, caller.reply()); !strings.Contains(first.Body, "first") {
+		t.Errorf("got %s", first.Body)
+	}
+	close(release)
+	if second := wantOK(t, caller.reply()); !strings.HasSuffix(second.Body, "[DONE]\n\n") {
+		t.Errorf("got %s", second.Body)
+	}
+}
+
+func TestStreamIsOneReplyAndNothingMore(t *testing.T) {
+	g := harness.Start(t, "")
+	stream := post(ask(claude, "Hi", `"stream":true`))
+	caller := dial(t, g)
+	for _, request := range []string{stream, stream, withHeaders(stream, "Connection: close")} {
+		reply := wantOK(t, caller.send(request).reply())
+		if !strings.HasSuffix(reply.Body, "[DONE]\n\n") || reply.Header.Get("Date") == "" || reply.Header.Get("X-Request-Id") == "" {
+			t.Errorf("got %v %s", reply.Header, reply.Body)
+		}
+	}
+	if rest, err := io.ReadAll(caller.reader); len(rest) > 0 || err != nil {
+		t.Errorf("after the last reply came %q (%v)", rest, err)
+	}
+}
+
+func TestLongHeadIsReadWhereverItBegins(t *testing.T) {
+	g := harness.Start(t, "")
+	short, long := post(ask(claude, "short")), withHeaders(post(ask(claude, "long")), "Cookie: "+strings.Repeat("a", 9<<10))
+	for _, early := range []int{0, 1, 100, 4095, 4096, 5000} {
+		caller := dial(t, g)
+		wantOK(t, caller.send(short).reply())
+		wantOK(t, caller.send(short+long[:early]).reply())
+		if reply := wantOK(t, caller.send(long[early:]).reply()); !strings.Contains(reply.Body, "You said: long") {
+			t.Errorf("with %d bytes sent early: %s", early, reply.Body)
+		}
+	}
+}
+
 func TestHeadHasNoBody(t *testing.T) {
 	g := harness.Start(t, "")
 	caller := dial(t, g).send("HEAD /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n" + post(ask(claude, "Hi")))

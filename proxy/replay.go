@@ -69,10 +69,8 @@ func (c *call) claimKey(x *exchange) (replay []byte, err *translate.Error) {
 	if c.identity != nil {
 		body = c.identity
 	}
-	conn := x.conn()
-	conn.watch() // the wait for another call's answer ends with the caller
-	defer conn.unwatch()
-	c.claim, replay, err = c.live.Claim(conn.ctx, &c.Call, key, []byte(x.path), []byte(c.Result.Operation), []byte(x.deployment), body)
+	// The wait for another call's answer ends with the caller.
+	c.claim, replay, err = c.live.Claim(x.conn().ctx, &c.Call, key, []byte(x.path), []byte(c.Result.Operation), []byte(x.deployment), body)
 	return replay, err
 }
 

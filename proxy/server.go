@@ -108,6 +108,8 @@ func (s *Server) newHTTP(l *listener, handle func(*exchange), headBytes int) *fa
 		ReadTimeout:                  limits.ReadTimeout,
 		WriteTimeout:                 limits.WriteTimeout,
 		IdleTimeout:                  10 * time.Minute, // longer than clients keep a connection, so that they close first
+		ReduceMemoryUsage:            true,             // which also sends each reply before a pipelined request is handled
+		LazyRequestTime:              true,
 		CloseOnShutdown:              true,
 		NoDefaultServerHeader:        true,
 		SecureErrorLogMessage:        true,

@@ -127,3 +127,34 @@ func TestOnlyTheLatestDeadlineCounts(t *testing.T) {
 		t.Errorf("got %v, %v before the deadline", err, time.Until(end))
 	}
 }
+
+func TestHangUpIsNoticedAndDataIsNot(t *testing.T) {
+	for _, reset := range []bool{false, true} {
+		ours, theirs := pair(t)
+		gone := make(chan struct{})
+		reads, stop, err := NoticeHangUp(ours, func() { close(gone) })
+		must(t, err)
+		_, err = io.WriteString(theirs, "hello")
+		must(t, err)
+		heard := make([]byte, len("hello"))
+		_, err = io.ReadFull(reads, heard)
+		select {
+		case <-gone:
+			t.Error("data was taken for a hang-up")
+		default:
+			if err != nil || string(heard) != "hello" {
+				t.Errorf("got %q (%v)", heard, err)
+			}
+		}
+		if reset {
+			must(t, theirs.(*net.TCPConn).SetLinger(0))
+		}
+		must(t, theirs.Close())
+		select {
+		case <-gone:
+		case <-time.After(time.Minute):
+			t.Errorf("reset=%v was not noticed", reset)
+		}
+		stop()
+	}
+}

@@ -1,7 +1,5 @@
 //go:build unix
 
-// Package socket makes the reads, writes and deadlines of a TCP connection cheaper, and
-// can tell whether an idle one is still open.
 package socket
 
 import (

@@ -71,14 +71,9 @@ func dialProblem(err error) string {
 		return "could not be reached: its certificate is not trusted"
 	case errors.Is(err, syscall.ECONNREFUSED):
 		return "could not be reached: the connection was refused"
-	case isTimeout(err):
+	case socket.IsTimeout(err):
 		return "could not be reached: connecting timed out"
 	default:
 		return "could not be reached"
 	}
-}
-
-func isTimeout(err error) bool {
-	var timeout interface{ Timeout() bool }
-	return errors.As(err, &timeout) && timeout.Timeout()
 }

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"errors"
 	"io"
 	"net"
 	"net/http"
@@ -22,8 +23,10 @@ const (
 	mostBytes = 64 << 20
 	// mostStreamBytes bounds a whole stream, since its answer is gathered.
 	mostStreamBytes = 256 << 20
-	// headBytes bounds a provider's headers, and is how much one read of the socket takes.
+	// headBytes bounds a provider's headers.
 	headBytes = 16 << 10
+	// socketBytes is how much one read of the socket takes. A stream holds it for life.
+	socketBytes = 4 << 10
 	// keptBytes is the largest buffer that a pooled Response holds on to.
 	keptBytes = 1 << 20
 )
@@ -57,13 +60,14 @@ type exchange struct {
 	timedOut bool
 	streamed int // bytes of events so far
 
+	source    *bufio.Reader // of the head and the body: socket, or a larger one on top of it
 	body      io.Reader
 	streaming bool // lines reads from body
 	complete  bool // the body was read to its end
 	spoiled   bool // the connection is in an unknown state
 }
 
-var responses = sync.Pool{New: func() any { return &Response{socket: bufio.NewReaderSize(nil, headBytes)} }}
+var responses = sync.Pool{New: func() any { return &Response{socket: bufio.NewReaderSize(nil, socketBytes)} }}
 
 func (r *Response) start(ctx context.Context, c *Client, conn net.Conn, deadline time.Time, release func(bool)) {
 	r.exchange = exchange{ctx: ctx, client: c, conn: conn, release: release, deadline: deadline}
@@ -84,7 +88,13 @@ func (r *Response) within(wait time.Duration) time.Time {
 
 func (r *Response) readHead() error {
 	r.head.StreamBody = true
-	if err := r.head.Read(r.socket); err != nil {
+	r.source = r.socket
+	err := r.head.Read(r.source)
+	if _, long := errors.AsType[*fasthttp.ErrSmallBuffer](err); long { // and still unread
+		r.source = bufio.NewReaderSize(r.socket, headBytes)
+		err = r.head.Read(r.source)
+	}
+	if err != nil {
 		return err
 	}
 	if r.body = r.head.BodyStream(); r.body == nil {
@@ -170,7 +180,7 @@ func (r *Response) Linger() { r.patience = 250 * time.Millisecond }
 func (r *Response) Close() {
 	stillOpen := r.unwatch()
 	wireOf(r.conn).reader = nil
-	r.release(stillOpen && r.complete && !r.spoiled && r.socket.Buffered() == 0 &&
+	r.release(stillOpen && r.complete && !r.spoiled && r.socket.Buffered()+r.source.Buffered() == 0 &&
 		!r.head.ConnectionClose() && r.head.Header.ContentLength() != identityLength)
 	r.head.Reset()
 	if cap(r.data) > keptBytes {

@@ -13,7 +13,7 @@ import (
 func (r *Response) NextEvent() ([]byte, *translate.Error) {
 	if !r.streaming {
 		if r.lines == nil {
-			r.lines = bufio.NewReaderSize(nil, 1<<10)
+			r.lines = bufio.NewReaderSize(nil, 512)
 		}
 		r.lines.Reset(r.body)
 		r.streaming = true

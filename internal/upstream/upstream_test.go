@@ -131,6 +131,32 @@ func TestConnectionIsReusedOnlyWhenItIsClean(t *testing.T) {
 	echo("after the stale", true, 3)
 }
 
+func TestProvidersHeadIsTakenUpToItsLimit(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		filler, _ := io.ReadAll(r.Body)
+		w.Header().Set("Set-Cookie", string(filler))
+		_, _ = w.Write(filler)
+	}))
+	defer server.Close()
+	client, err := New(Provider{Host: translate.HostCompatible, BaseURL: server.URL, Timeouts: DefaultTimeouts})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, size := range []int{100, socketBytes - 150, socketBytes, headBytes - 200, 100, headBytes} {
+		filler := strings.Repeat("a", size)
+		resp, failure := client.Send(t.Context(), &Request{Body: []byte(filler), Deadline: time.Now().Add(time.Minute)})
+		if (failure != nil) != (size == headBytes) {
+			t.Fatalf("%d bytes: got %v", size, failure)
+		}
+		if failure == nil {
+			if body, failure := resp.ReadAll(); string(body) != filler {
+				t.Errorf("%d bytes: got %d (%v)", size, len(body), failure)
+			}
+			resp.Close()
+		}
+	}
+}
+
 func TestConnectingEndsWithTheCallsDeadline(t *testing.T) {
 	silent, err := net.Listen("tcp", "127.0.0.1:0") // it never answers the handshake
 	if err != nil {

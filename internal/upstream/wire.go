@@ -3,6 +3,8 @@ package upstream
 import (
 	"crypto/tls"
 	"net"
+
+	"toolgate/internal/socket"
 )
 
 // A wire is a provider's socket, under any TLS. Its reads are the moments at
@@ -31,7 +33,7 @@ func (w *wire) Read(p []byte) (int, error) {
 	_ = w.SetReadDeadline(r.within(r.patience)) // a dead connection fails the read too
 	n, err := w.Conn.Read(p)
 	if err != nil {
-		r.timedOut = isTimeout(err) // fasthttp does not always pass the cause on
+		r.timedOut = socket.IsTimeout(err) // fasthttp does not always pass the cause on
 	}
 	return n, err
 }
