@@ -30,6 +30,9 @@ func (c *serveCommand) Run(env *environment) (err error) {
 
 	// Before the configuration is read, whose defaults may depend on it.
 	_, noMemoryLimit := memlimit.Set()
+	if os.Getenv("GOGC") == "" {
+		paceCollector(0)
+	}
 
 	source := env.source
 	source.Version = version()
