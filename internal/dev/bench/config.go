@@ -21,7 +21,8 @@ func (w workload) config(listen, admin, upstream, redis string) []byte {
 		line("store: %s", cmp.Or(map[string]string{"file": "./toolgate.db", "redis": "redis://" + redis}[w.store], "memory"))
 	}
 	line("providers:")
-	line(`  anthropic: {api_key: unused, base_url: "%s"}`, upstream)
+	// Thousands of TLS handshakes at once take the canned provider a while.
+	line(`  anthropic: {api_key: unused, base_url: "%s", timeouts: {connect: 1m}}`, upstream)
 	line(`  gemini: {api_key: unused, base_url: "%s"}`, upstream)
 	line(`  openai: {api_key: unused, base_url: "%s/v1"}`, upstream)
 	line("operations:")

@@ -65,6 +65,7 @@ func workloads() []workload {
 		change(&t)
 		return t
 	}
+	crowd := vary(stream, func(t *traffic) { t.callers, t.allAtOnce = 5000, true })
 	all := []workload{
 		{name: "small", traffic: small},
 		{name: "tools", traffic: tools},
@@ -76,7 +77,8 @@ func workloads() []workload {
 		{name: "cjk", traffic: vary(agent, func(t *traffic) { t.prose = cjk })},
 		{name: "fresh-tools", traffic: vary(tools, func(t *traffic) { t.freshTools = true })},
 		{name: "agent-x10", traffic: vary(agent, func(t *traffic) { t.messages, t.rounds, t.callers = 400, 400, 8 })},
-		{name: "open-streams", traffic: vary(stream, func(t *traffic) { t.callers, t.allAtOnce = 5000, true })},
+		{name: "open-streams", traffic: crowd},
+		{"tls-open-streams", crowd, setup{tls: true}},
 		{"search", small, setup{search: true}},
 		{"search-stream", stream, setup{search: true}},
 		{"operations", small, setup{operations: 1000}},
