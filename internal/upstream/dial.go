@@ -19,7 +19,7 @@ import (
 // dialer returns the way to base, with TLS if it has that. One timeout covers all of it.
 func dialer(base *url.URL) (fasthttp.DialFuncWithTimeout, error) {
 	reach, err := tcpDialer(base)
-	secure := &tls.Config{ServerName: base.Hostname()}
+	secure := &tls.Config{ServerName: base.Hostname(), ClientSessionCache: tls.NewLRUClientSessionCache(1)}
 	return func(address string, timeout time.Duration) (net.Conn, error) {
 		ctx, cancel := context.WithTimeout(context.Background(), timeout)
 		defer cancel()
