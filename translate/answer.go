@@ -182,6 +182,7 @@ func (a *Answer) AddUse(news *ToolUse) *Use {
 	for _, query := range news.Queries {
 		use.Queries = append(use.Queries, strings.Clone(query))
 	}
+	use.Sources = slices.Grow(use.Sources, len(news.Sources))
 	for _, s := range news.Sources {
 		use.Sources = append(use.Sources, Source{strings.Clone(s.URL), strings.Clone(s.Title), s.Metadata.Clone()})
 	}

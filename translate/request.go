@@ -16,6 +16,8 @@ type Request struct {
 	Model  string
 	// Routed is set when something other than Model chose the operation.
 	Routed bool
+	// Size is that of the body, in bytes.
+	Size int
 
 	Stream       bool
 	IncludeUsage bool

@@ -99,18 +99,17 @@ type sourceList struct {
 	index   map[string]int
 }
 
-func (l *sourceList) add(s Source) {
-	if s.URL == "" {
-		return
+func (l *sourceList) add(sources ...Source) {
+	if l.index == nil && len(sources) > 0 {
+		l.sources, l.index = make([]Source, 0, len(sources)), make(map[string]int, len(sources))
 	}
-	i, seen := l.index[s.URL]
-	if !seen {
-		if l.index == nil {
-			l.index = make(map[string]int)
+	for _, s := range sources {
+		if i, seen := l.index[s.URL]; seen {
+			l.sources[i].Title = cmp.Or(l.sources[i].Title, s.Title)
+		} else if s.URL != "" {
+			l.index[s.URL], l.sources = len(l.sources), append(l.sources, s)
 		}
-		i, l.index[s.URL], l.sources = len(l.sources), len(l.sources), append(l.sources, s)
 	}
-	l.sources[i].Title = cmp.Or(l.sources[i].Title, s.Title)
 }
 
 // write writes the sources of some, each with its id and title in l.
@@ -133,9 +132,7 @@ var activityNames = map[ToolKind]string{
 func (r *Result) writeProvenance(w *span.Writer) {
 	var all sourceList
 	for i := range r.Tools {
-		for _, source := range r.Tools[i].Sources {
-			all.add(source)
-		}
+		all.add(r.Tools[i].Sources...)
 	}
 	w.List("citations")
 	for _, part := range r.Choice(0).Parts {
@@ -175,9 +172,7 @@ func (r *Result) writeActivity(w *span.Writer, uses []*Use, all *sourceList) {
 	var found sourceList
 	for _, use := range uses {
 		queries = append(queries, use.Queries...)
-		for _, source := range use.Sources {
-			found.add(source)
-		}
+		found.add(use.Sources...)
 	}
 	w.Object("").String("tool", activityNames[uses[0].Kind]).String("provider", provider).Object("data").Strings("queries", queries)
 	all.write(w, &found)

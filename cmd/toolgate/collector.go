@@ -12,7 +12,7 @@ import (
 // open, not with the garbage that they make, and doubling it buys next to no time.
 // So it gets a fixed allowance, or a tenth of its size if that is more.
 func gcPercent(live uint64) int {
-	const allowance, least, most, step = 8 << 20, 10, 200, 10
+	const allowance, least, most, step = 12 << 20, 10, 200, 5
 	return int(min(max(100*allowance/max(live, 1), least), most) / step * step)
 }
 

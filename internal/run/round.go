@@ -98,6 +98,8 @@ func (a *attempt) encode(body *span.Writer) *translate.Error {
 
 func (a *attempt) send() (*upstream.Response, *translate.Error) {
 	body := newBody()
+	size := a.x.Request.Size
+	body.Grow(size + size/16) // growing in steps would leave five times that as garbage
 	if err := a.encode(&body.Writer); err != nil {
 		body.release()
 		return nil, err

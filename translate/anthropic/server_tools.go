@@ -2,6 +2,7 @@ package anthropic
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"toolgate/translate"
@@ -36,8 +37,10 @@ func (d *decoder) startServerBlock(b *block) {
 // endServerBlock completes a use with its input, which a stream sends in pieces.
 func (d *decoder) endServerBlock() {
 	o := &d.open
-	if input, ok := span.Parse(o.text().Unquote()); ok { // not if the output limit cut it off
-		o.state.Native, o.input = withInput(o.state.Native, input), input
+	if pieces := o.text(); pieces != "" {
+		if input, ok := span.Parse(pieces.Unquote()); ok { // not if the output limit cut it off
+			o.state.Native, o.input = withInput(o.state.Native, input), input
+		}
 	}
 	var input struct {
 		Query   string `json:"query"`
@@ -72,8 +75,10 @@ func (d *decoder) report(use *translate.ToolUse) {
 func readResult(b *block) translate.ToolUse {
 	use := translate.ToolUse{ID: b.ToolUseID, Kind: b.resultOf(), Outcome: true}
 	if use.Kind == translate.WebSearch && b.Content.Kind() == span.List {
-		var pages []result
+		const usualPages = 10
+		pages := make([]result, 0, usualPages)
 		_ = b.Content.Decode(&pages)
+		use.Sources = slices.Grow(use.Sources, len(pages))
 		for _, page := range pages {
 			use.Sources = appendSource(use.Sources, page.URL, page.Title, "page_age", page.PageAge)
 		}

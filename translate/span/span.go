@@ -147,11 +147,15 @@ func (k Kind) String() string {
 // Parse checks that s is one JSON value and returns it without the white space
 // around it. Use it before splicing in JSON that arrived inside a string.
 func Parse(s string) (Raw, bool) {
-	var r Reader
+	r := parsers.Get().(*Reader)
 	r.Reset(s, DefaultDepth)
-	raw := r.Raw()
-	return raw, r.End() == nil
+	raw, valid := r.Raw(), r.End() == nil
+	r.Reset("", 0)
+	parsers.Put(r)
+	return raw, valid
 }
+
+var parsers = sync.Pool{New: func() any { return new(Reader) }}
 
 // Int returns n as JSON.
 func Int(n int) Raw { return Raw(strconv.Itoa(n)) }

@@ -20,7 +20,7 @@ type Reader struct {
 
 // Start begins on a request's body, which may nest maxDepth deep.
 func (r *Reader) Start(req *translate.Request, body []byte, maxDepth int) {
-	r.Request = req
+	r.Request, req.Size = req, len(body)
 	r.Reset(span.View(bytes.TrimPrefix(body, []byte("\uFEFF"))), maxDepth)
 }
 
