@@ -173,3 +173,15 @@ func TestSmallCallsDoNotKeepLargeBuffers(t *testing.T) {
 		t.Errorf("%d small calls hold %d MiB", calls, grown)
 	}
 }
+
+func TestReplyToALongHeadSaysThatItIsTheLast(t *testing.T) {
+	g := harness.Start(t, "")
+	for _, streamed := range []bool{false, true} {
+		caller := dial(t, g).send(withHeaders(post(ask(claude, "Hi", fmt.Sprint(`"stream":`, streamed))), "Cookie: "+strings.Repeat("a", 9<<10)))
+		resp, err := http.ReadResponse(caller.reader, nil)
+		must(t, err)
+		if must(t, resp.Body.Close()); resp.StatusCode != http.StatusOK || !resp.Close {
+			t.Errorf("streamed=%v: got %d with Connection: close %v", streamed, resp.StatusCode, resp.Close)
+		}
+	}
+}

@@ -79,7 +79,10 @@ func (s *Server) listen(address string, handle func(*exchange)) (*listener, erro
 	l.http = s.newHTTP(l, handle, min(smallHead, s.headBytes))
 	if s.headBytes > smallHead {
 		roomy := s.newHTTP(l, handle, s.headBytes)
-		roomy.DisableKeepalive = true
+		roomy.HeaderReceived = func(h *fasthttp.RequestHeader) fasthttp.RequestConfig {
+			h.SetConnectionClose() // not DisableKeepalive, which an outflow's head would not show
+			return s.disownLargeBody(h)
+		}
 		l.http.ErrorHandler = func(ctx *fasthttp.RequestCtx, cause error) {
 			if !isLongHead(cause) {
 				s.unreadable(ctx, cause)
