@@ -2,6 +2,7 @@ package proxy_test
 
 import (
 	"fmt"
+	"net"
 	"strings"
 	"testing"
 
@@ -57,5 +58,35 @@ func TestKeepAliveIsNotTheAnswer(t *testing.T) {
 	events := reply.Events()
 	if !strings.HasPrefix(reply.Body, ": keep-alive\n") || len(events) < 3 || events[len(events)-2].Get("toolgate.provider").Str != "openai" {
 		t.Errorf("got %s", reply.Body)
+	}
+}
+
+func TestWhatCameBeforeAHangUpIsStillAnswered(t *testing.T) {
+	const requests = 20
+	caller := dial(t, harness.Start(t, "")).send(strings.Repeat("GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n", requests))
+	must(t, caller.Conn.(*net.TCPConn).CloseWrite())
+	for range requests {
+		wantOK(t, caller.reply())
+	}
+}
+
+func TestStreamAmongKeepAlivesIsReplayedAsItWasSent(t *testing.T) {
+	g := harness.Start(t, "keep_alive: 1ms")
+	caller := dial(t, g)
+	for i := range 20 {
+		request := post(ask(claude, "Hi", `"stream":true`))
+		if i%2 == 1 {
+			request = strings.Replace(post(`{"model":"`+claude+`","input":"Hi","stream":true}`), "chat/completions", "responses", 1)
+		}
+		request = withHeaders(request, fmt.Sprint("Idempotency-Key: ", i))
+		release := make(chan struct{})
+		g.Fake.Queue(fake.Reply{Fault: fake.Stall, After: i % 3, Release: release})
+		_, err := caller.send(request).reader.Peek(1)
+		must(t, err)
+		close(release)
+		sent, replayed := wantOK(t, caller.reply()), wantOK(t, caller.send(request).reply())
+		if !strings.Contains(sent.Body, "Hi") || replayed.Body != sent.Body || replayed.Header.Get("Idempotent-Replayed") == "" {
+			t.Fatalf("sent %s\nreplayed %s", sent.Body, replayed.Body)
+		}
 	}
 }

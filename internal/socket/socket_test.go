@@ -155,6 +155,11 @@ func TestHangUpIsNoticedAndDataIsNot(t *testing.T) {
 		case <-time.After(time.Minute):
 			t.Errorf("reset=%v was not noticed", reset)
 		}
+		if _, err := reads.Read(heard); err == nil {
+			t.Error("a read went past the end")
+		}
+		// A server sets one before each request that it has buffered.
+		must(t, reads.SetReadDeadline(time.Now().Add(time.Minute)))
 		stop()
 	}
 }
