@@ -3,7 +3,9 @@ package suggest
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"slices"
+	"strings"
 
 	"toolgate/catalog"
 	"toolgate/policy"
@@ -26,6 +28,7 @@ func narrowest(name string, g *group) *Operation {
 		plain = plain || !call.Listed && len(call.Tools) == 0
 		outputLimit = max(outputLimit, roomFor(call, g.model))
 	}
+	outputLimit = min(outputLimit, cmp.Or(g.outputLimit, outputLimit))
 	for _, kind := range translate.ToolKinds {
 		if uses[kind] != nil {
 			op.admitTool(uses[kind])
@@ -109,6 +112,15 @@ func (op *Operation) admitTool(uses []shapeOfTool) {
 		op.ProxyTools = append(op.ProxyTools, tool.Kind)
 	}
 
+	for _, use := range uses {
+		asked := translate.Builtin{MaxUses: use.MaxUses, MaxContentTokens: use.MaxContentTokens, Allowed: use.Allowed, Blocked: use.Blocked, Offline: use.Offline}
+		for _, setting := range asked.Settings() {
+			if !slices.Contains(taken, setting) {
+				op.onlyObserve("Some calls set %s on %s, which this model does not take.", setting, tool.Kind)
+			}
+		}
+	}
+
 	widenLimits(&tool, uses)
 	if tool.MaxUses > policy.MostUses {
 		tool.MaxUses = policy.MostUses
@@ -157,31 +169,48 @@ func widestSites(uses []shapeOfTool) (allowed, blocked []string) {
 	if allowed = sortedSet(allowed); blocklists == nil {
 		return outermost(allowed), nil
 	}
-	blocked = slices.DeleteFunc(sortedSet(slices.Concat(blocklists...)), func(site string) bool {
-		return slices.ContainsFunc(blocklists, func(list []string) bool { return !policy.WithinAny(site, list) }) ||
-			slices.ContainsFunc(allowed, func(in string) bool { return policy.Overlap(in, site) })
-	})
-	blocked = outermost(blocked)
+	// Of a list's outermost sites at most one covers a given site, so the counts add up to lists.
+	blocks, reached, aboveReached := map[string]int{}, map[string]bool{}, map[string]bool{}
+	for _, list := range blocklists {
+		for _, site := range outermost(sortedSet(slices.Clone(list))) {
+			blocks[site]++
+		}
+	}
+	for _, site := range allowed {
+		reached[site] = true
+		for wider := range covering(site) {
+			aboveReached[wider] = true
+		}
+	}
+	blocked = outermost(slices.DeleteFunc(sortedSet(slices.Concat(blocklists...)), func(site string) bool {
+		lists, overlaps := blocks[site], reached[site] || aboveReached[site]
+		for wider := range covering(site) {
+			lists, overlaps = lists+blocks[wider], overlaps || reached[wider]
+		}
+		return lists < len(blocklists) || overlaps
+	}))
 	return nil, blocked[:min(len(blocked), mostSites)]
 }
 
 // outermost returns those of a sorted set of sites that are within no other.
-func outermost(sites []string) (kept []string) {
-	has := func(site string) bool {
-		_, found := slices.BinarySearch(sites, site)
-		return found
-	}
-	for _, site := range sites {
-		covered := false
-		for i := 0; i < len(site) && !covered; i++ {
-			if site[i] == '.' {
-				wildcard := "*" + site[i:]
-				covered = has(site[i+1:]) || wildcard != site && has(wildcard)
+func outermost(sites []string) []string {
+	return slices.DeleteFunc(slices.Clone(sites), func(site string) bool {
+		for wider := range covering(site) {
+			if _, found := slices.BinarySearch(sites, wider); found {
+				return true
 			}
 		}
-		if !covered {
-			kept = append(kept, site)
+		return false
+	})
+}
+
+// covering yields every other site that site is within.
+func covering(site string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for _, parent, ok := strings.Cut(site, "."); ok; _, parent, ok = strings.Cut(parent, ".") {
+			if wildcard := "*." + parent; !yield(parent) || wildcard != site && !yield(wildcard) {
+				return
+			}
 		}
 	}
-	return kept
 }

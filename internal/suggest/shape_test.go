@@ -19,7 +19,7 @@ import (
 
 var noOperations = sync.OnceValue(func() Current {
 	models, _ := catalog.New(map[string]translate.Host{
-		"anthropic": translate.HostAnthropic, "openai": translate.HostOpenAI, "local": translate.HostCompatible,
+		"anthropic": translate.HostAnthropic, "openai": translate.HostOpenAI, "gemini": translate.HostGemini, "local": translate.HostCompatible,
 	}, nil)
 	open := &policy.Operation{Name: "default", Mode: policy.Open, Match: []string{"*"}, Targets: make([]policy.Target, 1), Emulate: true}
 	return Current{Catalog: models, Operations: []*policy.Operation{open}, Implicit: true}

@@ -11,6 +11,7 @@ import (
 
 	"toolgate/catalog"
 	"toolgate/policy"
+	"toolgate/translate"
 	"toolgate/translate/span"
 )
 
@@ -44,11 +45,16 @@ type group struct {
 	shapes []*shape
 	// named is set if some caller names the operation, which must then keep its name.
 	named bool
+	// outputLimit is that of an open operation, which no call got past, or 0.
+	outputLimit int
 }
 
 // From returns the suggestion for shapes in their stored form.
 func From(stored []string, current Current) Suggestion {
-	s := sorter{Current: current, routes: policy.NewRoutes(current.Operations), groups: map[[2]string]*group{}, aliases: map[string]*group{}, notes: map[string]bool{}}
+	s := sorter{
+		Current: current, routes: policy.NewRoutes(current.Operations),
+		groups: map[[2]string]*group{}, aliases: map[string]*group{}, notes: map[string]bool{}, numbered: map[string]int{},
+	}
 	for _, text := range stored {
 		if call := new(shape); span.Raw(text).Decode(call) != nil || call.Version != version {
 			s.notes["Calls that another version of toolgate recorded are left out."] = true
@@ -64,11 +70,14 @@ func From(stored []string, current Current) Suggestion {
 // A sorter sorts shapes into groups, and names them.
 type sorter struct {
 	Current
-	routes *policy.Routes
+	// routes are those of today, and kept those of the operations that the suggestion leaves as they are.
+	routes, kept *policy.Routes
 	// groups are keyed by origin and model, and aliases say where each value of model goes.
 	groups  map[[2]string]*group
 	aliases map[string]*group
 	notes   map[string]bool
+	// numbered counts the numbers that were tried after each name.
+	numbered map[string]int
 }
 
 func (s *sorter) add(call *shape) {
@@ -85,6 +94,9 @@ func (s *sorter) add(call *shape) {
 	g := cmp.Or(s.aliases[call.Alias], s.groups[key])
 	if g == nil {
 		g = &group{origin: origin, model: model}
+		if op := s.routes.Named(origin); op != nil && op.Mode == policy.Open {
+			g.outputLimit = op.Params.Int(translate.MaxTokens)
+		}
 		s.groups[key] = g
 	}
 	if g.shapes = append(g.shapes, call); call.Alias == "" {
@@ -106,7 +118,12 @@ func (s *sorter) destination(call *shape) (origin string, _ *catalog.Model) {
 		}
 	}
 	provider, name, _ := strings.Cut(call.Model, "/")
-	return origin, s.Catalog.Model(provider, name)
+	model := s.Catalog.Model(provider, name)
+	// The call may date from when the alias stood for another model.
+	if now, ok := s.Catalog.Resolve(call.Alias); ok && op != nil && model != nil {
+		model = now
+	}
+	return origin, model
 }
 
 // writable reports whether a caller's name for a model means only itself in a configuration.
@@ -124,23 +141,28 @@ func (s *sorter) operations() (operations []*Operation) {
 	for origin := range byOrigin {
 		taken[origin] = true
 	}
+	var kept []*policy.Operation
 	for _, op := range s.Operations {
 		if taken[op.Name] = true; byOrigin[op.Name] == nil && !s.Implicit {
+			kept = append(kept, op)
 			s.notes[fmt.Sprintf("The operation %s is not here, since none of its calls were recorded. Keep it as it is.", op.Name)] = true
 		}
 	}
+	s.kept = policy.NewRoutes(kept)
 	for _, origin := range slices.Sorted(maps.Keys(byOrigin)) {
 		groups := byOrigin[origin]
 		named := slices.DeleteFunc(slices.Clone(groups), func(g *group) bool { return !g.named })
-		switch {
-		case len(named) > 1:
+		if len(named) > 1 {
 			operations = append(operations, stayOpen(origin))
-		case len(named) == 0 && len(groups) > 1 && !s.Implicit:
+		}
+		if len(groups) > 1 && !s.Implicit {
 			s.notes[fmt.Sprintf("The operation %s is split by model. Name its parts in any key or budget that lists it.", origin)] = true
 		}
 		for _, g := range groups {
 			name := origin
-			if keepsName := g.named && len(named) == 1 || len(groups) == 1 && !s.Implicit; !keepsName {
+			exists := s.routes.Named(origin) != nil
+			whole := len(groups) == 1 && !s.Implicit && (exists || s.kept.ForModel(origin) == nil && !s.namesOther(origin, g))
+			if keepsName := whole || g.named && len(named) == 1; !keepsName {
 				name = s.freeName(g, taken)
 			}
 			operations = append(operations, narrowest(name, g))
@@ -159,14 +181,22 @@ func stayOpen(name string) *Operation {
 
 var notInName = regexp.MustCompile(`^\.|[^\w.-]+`)
 
-// freeName takes a name after g's model. A name outranks a match, so it is none that callers use for another group.
+// namesOther reports whether callers use name for a group other than g.
+func (s *sorter) namesOther(name string, g *group) bool { return cmp.Or(s.aliases[name], g) != g }
+
+// freeName takes a name after g's model. A name outranks a match, so it is none
+// that callers use for another group, or may use for an operation that is kept.
 func (s *sorter) freeName(g *group, taken map[string]bool) string {
 	const longest = 56 // leaves room for a number
 	base := notInName.ReplaceAllString(strings.TrimPrefix(g.model.ID, g.model.Provider+"/"), "-")
+	if s.kept.ForModel(base) != nil {
+		base = "for-" + base // a number at the end would still match gpt-4*
+	}
 	base = base[:min(len(base), longest)]
 	name := base
-	for n := 2; taken[name] || cmp.Or(s.aliases[name], g) != g; n++ {
-		name = fmt.Sprintf("%s-%d", base, n)
+	for taken[name] || s.namesOther(name, g) {
+		s.numbered[base]++
+		name = fmt.Sprintf("%s-%d", base, 1+s.numbered[base])
 	}
 	taken[name] = true
 	return name
