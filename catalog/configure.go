@@ -10,7 +10,7 @@ import (
 
 // configure applies the configuration's entries.
 func (c *Catalog) configure(entries map[string]Entry) (all []Problem) {
-	lineage := lineage{catalog: c, entries: map[modelKey]Entry{}}
+	lineage := lineage{catalog: c, entries: map[modelKey]Entry{}, parents: map[parentKey]parent{}, circular: map[modelKey]bool{}}
 	keys := map[string]modelKey{}
 	ids := slices.Sorted(maps.Keys(entries))
 	for _, id := range ids {
@@ -55,6 +55,19 @@ type modelKey struct {
 type lineage struct {
 	catalog *Catalog
 	entries map[modelKey]Entry
+	// parents and circular keep what has been worked out, so that each link is followed once.
+	parents  map[parentKey]parent
+	circular map[modelKey]bool
+}
+
+type parentKey struct {
+	id   string
+	host *host
+}
+
+type parent struct {
+	draft
+	problem string
 }
 
 // draft returns a configured model as h would serve it, with the faults of its own entry.
@@ -66,10 +79,15 @@ func (l lineage) draft(key modelKey, h *host) (draft, problems) {
 	}
 	var ps problems
 	if entry.Like != "" {
-		if parent, problem := l.parent(entry.Like, h); problem != "" {
-			ps.add("like", "%s %s", entry.Like, problem)
+		like, known := l.parents[parentKey{entry.Like, h}]
+		if !known {
+			like.draft, like.problem = l.parent(entry.Like, h)
+			l.parents[parentKey{entry.Like, h}] = like
+		}
+		if like.problem != "" {
+			ps.add("like", "%s %s", entry.Like, like.problem)
 		} else {
-			m = parent
+			m = like.draft
 		}
 	}
 	ps = append(ps, m.apply(entry, h)...)
@@ -114,14 +132,14 @@ func (l lineage) parent(id string, h *host) (_ draft, problem string) {
 
 // circles reports whether following `like` from key never ends.
 func (l lineage) circles(key modelKey) bool {
-	for range len(l.entries) + 1 {
-		entry := l.entries[key]
-		if entry.Like == "" {
-			return false
-		}
-		key.provider, key.name = l.catalog.split(entry.Like)
+	circular, known := l.circular[key]
+	if like := l.entries[key].Like; !known && like != "" {
+		l.circular[key] = true // if the chain comes back here
+		p, name := l.catalog.split(like)
+		circular = l.circles(modelKey{p, name})
+		l.circular[key] = circular
 	}
-	return true
+	return circular
 }
 
 func (h *host) serves(format translate.Format) bool {

@@ -1,9 +1,11 @@
 package catalog_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
+	"toolgate/catalog"
 	"toolgate/translate"
 )
 
@@ -95,5 +97,19 @@ func TestProblemsNameModelAndField(t *testing.T) {
 		if strings.Join(got, " ") != want {
 			t.Errorf("%s gives %v, want %s", entries, problems, want)
 		}
+	}
+}
+
+// If each entry followed the whole chain anew, and once for each host, this would never end.
+func TestALongChainOfLike(t *testing.T) {
+	const length = 3000
+	id := func(i int) string { return fmt.Sprintf("%s/m%d", []string{"openai", "azure"}[i%2], i) }
+	entries := map[string]catalog.Entry{id(0): {Like: "openai/gpt-4o"}}
+	for i := range length {
+		entries[id(i+1)] = catalog.Entry{Like: id(i)}
+	}
+	c, problems := catalog.New(providers("openai", "azure"), entries)
+	if got := resolve(t, c, id(length)).Prices.Input; got != usd(t, "2.5") || problems != nil {
+		t.Errorf("the last costs %v, with the problems %v", got, problems)
 	}
 }
