@@ -1,6 +1,7 @@
 package config
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
@@ -155,7 +156,7 @@ func (r *Revision) show(operation *yaml.Node) string {
 func (r *Revision) text() ([]byte, error) {
 	d := r.document
 	s := splicer{text: string(d.data)}
-	if json.Valid(d.data) {
+	if json.Valid(bytes.TrimPrefix(d.data, []byte("\uFEFF"))) {
 		l := newLoader(d.loader.opts)
 		s.asJSON = func(value *yaml.Node, indent string) string {
 			return l.writtenJSON(place{node: (&treeBuilder{loader: l}).build(value)}, indent)

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"regexp"
 	"strings"
 	"unicode"
 )
@@ -77,17 +78,14 @@ func (l *loader) secret(at place, value string) string {
 		l.fail(at, invalidValue, "is empty. Give the secret, or remove the key.")
 	case strings.ContainsFunc(value, unicode.IsControl):
 		l.fail(at, invalidValue, "has a line break or another control character. Give the secret alone, on one line of UTF-8.")
-	case isBareVariable(at.text()) && value == at.text():
+	case bareVariable.MatchString(at.text()) && value == at.text():
 		l.fail(at, invalidValue, "looks like a variable that is not written as ${NAME}, and would be taken as the secret itself. Write it with braces.")
 	}
 	return value
 }
 
-// isBareVariable reports whether text is $NAME or ${NAME, or LiteLLM's os.environ/NAME.
-func isBareVariable(text string) bool {
-	name := strings.TrimPrefix(strings.TrimPrefix(text, "os.environ/"), "$")
-	return name != text && name != "" && strings.Trim(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_{}() ") == ""
-}
+// bareVariable matches a variable as shells, templates and LiteLLM write one.
+var bareVariable = regexp.MustCompile(`^(\$[{(][\w .{}():]+|\{\{.*\}\}|(\$|\$env:|os\.environ/)[A-Z_][A-Z0-9_]*|%[A-Z_][A-Z0-9_]*%)$`)
 
 // secretOrFile returns the secret that is given in place or in a file. A file
 // that cannot be read is an error only if the secret is needed.

@@ -102,6 +102,10 @@ func (r *report) reject(at place, format string, args ...any) {
 // resolved reports whether the variables of the value at a place are set.
 // If not, that is an error unless the place is excused by the end.
 func (r *report) resolved(at place) bool {
+	if at.node != nil && at.node.foreign {
+		r.reject(at, "has a variable in a form that is not read here. Write ${NAME} or ${NAME:-default}, with no variable in the default, or $${…} for plain text.")
+		return false
+	}
 	if at.node == nil || at.node.unset == nil {
 		return true
 	}

@@ -81,12 +81,24 @@ func defaultRunner(kind translate.ToolKind) translate.Runner {
 
 func (l *loader) completeBuiltin(at place, tool *translate.Builtin) {
 	tool.Run = cmp.Or(tool.Run, defaultRunner(tool.Kind))
-	allowed := at.key(string(translate.SettingAllowed))
+	allowed := allowedAt(at)
 	if allowed.given() && len(tool.Allowed) == 0 {
 		l.fail(allowed, invalidValue, "is empty, which would allow every site. List the sites, or remove the key.")
 	}
 	tool.Allowed = l.canonicalSites(allowed, tool.Allowed)
 	tool.Blocked = l.canonicalSites(at.key(string(translate.SettingBlocked)), tool.Blocked)
+}
+
+// allowedAt returns the place of a tool's allowed sites, in whichever spelling it has them.
+func allowedAt(tool place) place {
+	for _, fields := range []place{tool, tool.key("filters")} {
+		for _, key := range []string{string(translate.SettingAllowed), "allowedDomains"} {
+			if at := fields.key(key); at.given() {
+				return at
+			}
+		}
+	}
+	return tool.key(string(translate.SettingAllowed))
 }
 
 func (l *loader) canonicalSites(at place, sites []string) (canonical []string) {

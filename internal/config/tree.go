@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v4"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // A node is a value of the file, with aliases, merges and variables resolved. Null is a nil node.
@@ -19,6 +21,8 @@ type node struct {
 	written string
 	// unset names the variables in a scalar that have no value.
 	unset []string
+	// foreign is set if a scalar has a variable in a form that only a shell or another program expands.
+	foreign bool
 	// children are the elements of a list or the members of a mapping, in order.
 	children []child
 	index    map[string]int
@@ -38,8 +42,9 @@ const nodeSize = 16
 // parse returns the one document in data, or nil if there is none or it is not YAML.
 func (l *loader) parse(data []byte) *node {
 	builder := treeBuilder{loader: l}
+	data, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), data) // it replaces what is not UTF-16
 	var root *node
-	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
+	for decoder := yaml.NewDecoder(bytes.NewReader(maskPairs(data))); ; {
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return root
@@ -47,6 +52,7 @@ func (l *loader) parse(data []byte) *node {
 			l.failSyntax(data, err)
 			return nil
 		}
+		unmaskPairs(&document)
 		for _, content := range document.Content {
 			switch n := builder.build(content); {
 			case n == nil:
@@ -127,7 +133,8 @@ func (b *treeBuilder) build(source *yaml.Node) *node {
 	case yaml.MappingNode:
 		b.buildMapping(n, source)
 	default:
-		n.text, n.written = b.expand(source.Value, &n.unset), source.Value
+		n.written = source.Value
+		n.text = b.expand(n)
 		n.size += len(n.text)
 	}
 	if !strings.HasPrefix(n.tag, "!!") && n.tag != "!" {
@@ -193,24 +200,28 @@ func (b *treeBuilder) merge(n *node, other child) {
 	}
 }
 
-var variable = regexp.MustCompile(`\$?\$\{([A-Za-z_]\w*)(:-[^}]*)?\}`)
+var variable = regexp.MustCompile(`\$?\$\{([A-Za-z_]\w*)([-:?=+][^}]*)?\}`)
 
-// expand replaces ${NAME} and ${NAME:-default}, and reads $${NAME} as ${NAME}.
+// expand replaces ${NAME} and ${NAME:-default} in a scalar, and reads $${NAME} as ${NAME}.
 // An empty variable counts as unset: that is how Compose and CI pass on a missing one.
-func (l *loader) expand(text string, unset *[]string) string {
-	if !strings.Contains(text, "${") {
-		return text
+func (l *loader) expand(n *node) string {
+	if !strings.Contains(n.written, "${") {
+		return n.written
 	}
-	return variable.ReplaceAllStringFunc(text, func(match string) string {
+	return variable.ReplaceAllStringFunc(n.written, func(match string) string {
 		if strings.HasPrefix(match, "$$") {
 			return match[1:]
 		}
 		name, fallback, hasFallback := strings.Cut(match[2:len(match)-1], ":-")
+		if strings.ContainsAny(name, "-:?=+") || strings.Contains(fallback, "${") {
+			n.foreign = true
+			return match
+		}
 		if value := l.env(name); value != "" {
 			return value
 		}
 		if !hasFallback {
-			*unset = append(*unset, name)
+			n.unset = append(n.unset, name)
 		}
 		return fallback
 	})

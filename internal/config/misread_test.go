@@ -1,0 +1,76 @@
+package config
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"golang.org/x/text/encoding/unicode"
+)
+
+func TestSurrogatePairs(t *testing.T) {
+	const asJSON = `{"operations": {"a": {"model": "gpt-4o", "instructions": "\ud83d\ude00\uD83D\uDE00 \\ud83d\\ude00 \\\ud83d\ude01\u00e9"}}}`
+	const fromJSON = `😀😀 \ud83d\ude00 \😁é`
+	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(asJSON)
+	if err != nil {
+		t.Fatal(err)
+	}
+	const inYAML = "operations:\n  a:\n    model: gpt-4o\n    instructions: "
+	for text, want := range map[string]string{
+		asJSON: fromJSON, "\uFEFF" + asJSON: fromJSON, utf16: fromJSON,
+		inYAML + `"\ud83d\ude00"`:               `😀`,
+		inYAML + `'\ud83d\ude00 \uD83D\uDE00'`:  `\ud83d\ude00 \uD83D\uDE00`,
+		inYAML + `say "\ud83d\ude00"`:           `say "\ud83d\ude00"`,
+		inYAML + "|-\n      \"\\ud83d\\ude00\"": `"\ud83d\ude00"`,
+	} {
+		if c, findings := Parse([]byte(text), withKeys); findings.Err() != nil {
+			t.Errorf("%q: %v", text, findings.Err())
+		} else {
+			equal(t, text, c.Operations[0].Instructions.Unquote(), want)
+		}
+	}
+	wantError(t, inYAML+`"\ud83d"`, 4, "escape")
+}
+
+func wantError(t *testing.T, text string, line int, phrase string) {
+	t.Helper()
+	_, findings := Parse([]byte(text), withKeys)
+	if errs := findings.Errors; len(errs) != 1 || errs[0].Line != line || !strings.Contains(errs[0].Message, phrase) || strings.Contains(errs[0].Message, "SECRET") {
+		t.Errorf("%q gives %v, want one error on line %d with %q", text, errs, line, phrase)
+	}
+}
+
+func TestAnEditKeepsAFileJSON(t *testing.T) {
+	const text = `{"operations": {"a": {"instructions": "\ud83d\ude00\ud83d\ude00", "model": "gpt-4o", "max_output_tokens": 5}}}`
+	for _, mark := range []string{"", "\uFEFF"} {
+		d, err := newDocument("", []byte(mark+text), withKeys)
+		if err != nil {
+			t.Fatal(err)
+		}
+		draft := d.Draft("a")
+		draft.Targets[0].Model, draft.Mode = "gpt-5", "open"
+		got, err := d.Revise(&draft).text()
+		equal(t, "error", err, nil)
+		equal(t, "text", string(got), mark+strings.NewReplacer("gpt-4o", "gpt-5", `"instructions"`, `"mode": "open", "instructions"`).Replace(text))
+	}
+}
+
+func TestOtherFormsOfVariableAreRefused(t *testing.T) {
+	for _, form := range []string{"${FIVE:?SECRET}", "${FIVE?}", "${FIVE-SECRET}", "${FIVE:=SECRET}", "${env:FIVE}", "${FIVE:-${GONE}}", "${GONE:-${FIVE}}"} {
+		wantError(t, "listen: 1\nstore: "+form, 2, "${NAME:-default}")
+		wantError(t, "keys:\n  a:\n    key: "+form, 3, "${NAME:-default}")
+	}
+	for _, form := range []string{"$KEY2", "os.environ/S3_KEY", "%APP_KEY%", "$env:APP_KEY", "${ key }", "${{ secrets.KEY }}", "{{ app_key }}", "$(KEY1)", "${KEY"} {
+		wantError(t, fmt.Sprintf("keys: {a: {key: %q}}", form), 1, "looks like a variable")
+	}
+	for _, secret := range []string{"$2b$12$abc", "$ecret-1", "%41%42x", "{abc}"} {
+		equal(t, "secret", mustParse(t, fmt.Sprintf("admin_key: %q", secret), withKeys).AdminKey, secret)
+	}
+	equal(t, "escaped", mustParse(t, "store: $${a-b}", withKeys).Store, "${a-b}")
+}
+
+func TestAnEmptyAllowedListIsRefusedInEverySpelling(t *testing.T) {
+	for _, list := range []string{"allowed_domains: []", "allowedDomains: []", "filters: {allowed_domains: []}"} {
+		wantError(t, "operations: {a: {model: gpt-4o, tools: [{type: web_search, max_uses: 1,\n "+list+"}]}}", 2, "every site")
+	}
+}
