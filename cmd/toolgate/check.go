@@ -25,10 +25,8 @@ func (c *checkCommand) Run(env *environment) (err error) {
 }
 
 func printCheck(out io.Writer, check app.Check) {
-	if check.OK {
-		for _, summary := range check.Summaries {
-			printSummary(out, summary)
-		}
+	for _, summary := range check.Summaries {
+		printSummary(out, summary)
 	}
 	for _, finding := range check.Errors {
 		fmt.Fprintln(out, app.Describe(check.Path, "error", finding))

@@ -63,6 +63,14 @@ func TestCheckReportsEveryErrorWithItsLine(t *testing.T) {
 	invocation{}.expect(t, 1, "check -c nowhere.yaml", "nowhere.yaml")
 }
 
+func TestCheckGivesNoCeilingsBesideErrors(t *testing.T) {
+	for _, file := range []string{"nowhere.yaml", "main_test.go", support} {
+		if got := gjson.Get(invocation{}.expect(t, 1, "check --json -c "+file), "operations").Raw; got != "{}" {
+			t.Errorf("%s has the operations %s", file, got)
+		}
+	}
+}
+
 func TestCheckWithNoFileShowsTheOpenOperation(t *testing.T) {
 	if report := gjson.Parse(invocation{}.expect(t, 0, "check --json")); report.Get("operations.default.ceiling").Raw != "null" {
 		t.Errorf("got %s", report)

@@ -28,18 +28,19 @@ type OperationCeiling struct {
 // A Summary is what an operation grants, and what a call of it can cost.
 type Summary = config.Summary
 
-// CheckSource validates the configuration as serve would.
+// CheckSource validates the configuration as serve would. One with errors has
+// no operations, since what was understood of it may not be what was meant.
 func CheckSource(source Source) Check {
-	return newCheck(config.Load(source.Path, source.options(false)))
-}
-
-func newCheck(cfg *config.Config, findings config.Findings) Check {
+	cfg, findings := config.Load(source.Path, source.options(false))
 	check := Check{
-		OK: len(findings.Errors) == 0, Path: cfg.Path, Summaries: cfg.Summaries,
+		OK: len(findings.Errors) == 0, Path: cfg.Path,
 		Errors: append([]Finding{}, findings.Errors...), Warnings: append([]Finding{}, findings.Warnings...),
 		Operations: make(map[string]OperationCeiling),
 	}
-	for _, s := range cfg.Summaries {
+	if check.OK {
+		check.Summaries = cfg.Summaries
+	}
+	for _, s := range check.Summaries {
 		check.Operations[s.Operation.Name] = OperationCeiling{translate.Amount{USD: s.Ceiling, Known: s.Bounded}}
 	}
 	return check
