@@ -8,6 +8,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"toolgate/internal/tools/page"
 	"toolgate/policy"
 )
 
@@ -41,6 +42,7 @@ func canonicalURL(raw string) (*url.URL, bool) {
 	if u.Path == "" {
 		u.Path = "/"
 	}
+	page.EscapeQuery(u)
 	return u, true
 }
 

@@ -144,6 +144,24 @@ func TestURLsAreFoundAsPeopleWriteThem(t *testing.T) {
 	}
 }
 
+func TestQueryIsSentAsABrowserSendsIt(t *testing.T) {
+	w := newWeb(t, nil)
+	moved := httptest.NewServer(http.HandlerFunc(func(out http.ResponseWriter, _ *http.Request) {
+		out.Header().Set("Location", w.url+"/moved?q=high water")
+		out.WriteHeader(http.StatusFound)
+	}))
+	defer moved.Close()
+	w.hits = []hit{{URL: w.url + "/found?q=high water&a=%2F"}}
+	s := w.asked("See " + w.url + "/given?q=ї and " + moved.URL)
+	s.Run(t.Context(), searchTool, `{"query":"tides"}`, ample)
+	for _, target := range []string{"1", w.url + "/given?q=ї", w.url + "/given?q=%D1%97", moved.URL} {
+		fetch(t, s, target)
+	}
+	if want := []string{"/found?q=high%20water&a=%2F", "/given?q=%D1%97", "/given?q=%D1%97", "/moved?q=high%20water"}; !slices.Equal(w.fetched, want) {
+		t.Errorf("fetched %v", w.fetched)
+	}
+}
+
 func TestWhatOutlivesATurnKeepsNoPartOfTheRequest(t *testing.T) {
 	w := newWeb(t, nil)
 	buffer := []byte(w.url + "/a")

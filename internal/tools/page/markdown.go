@@ -30,6 +30,7 @@ func fromHTML(ctx context.Context, source string, address *url.URL, enough int) 
 	if err != nil {
 		return Page{}, err
 	}
+	address = baseOf(root, address)
 	whole = !keepText(root, enough+maxSurroundings) && whole
 	if weight(root, 1, len(address.String())) > maxWeight {
 		return Page{Text: render.InnerText(root), Partial: !whole}, nil
@@ -42,6 +43,7 @@ func fromHTML(ctx context.Context, source string, address *url.URL, enough int) 
 		root = article.Node
 	}
 	cut := keepText(root, enough)
+	plainTables(root, false)
 	markdown, err := newConverter().ConvertNode(root, converter.WithContext(ctx), converter.WithDomain(address.String()))
 	if err == nil {
 		err = ctx.Err()
@@ -91,6 +93,7 @@ func newConverter() *converter.Converter {
 		),
 	))
 	c.Register.TagType("noscript", converter.TagTypeBlock, converter.PriorityEarly) // some forums have nothing else
+	c.Register.TagType("td", converter.TagTypeBlock, converter.PriorityEarly)       // for a table that Markdown cannot hold
 	c.Register.Renderer(skipWhenDone, converter.PriorityEarly)
 	return c
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -62,6 +63,57 @@ func TestOtherPagesKeepTheirText(t *testing.T) {
 	}
 }
 
+func TestSelfClosedTagHidesNothing(t *testing.T) {
+	for _, tag := range []string{`<svg><title/><path d="M0"/></svg>`, "<title/>", `<textarea name="a"/>`, "<xmp/>"} {
+		if got := convert(t, tag+"<p>Hello<script>track()</script><p>World", enough).Text; got != "Hello\n\nWorld" {
+			t.Errorf("after %s: %q", tag, got)
+		}
+	}
+}
+
+func TestNumbersDoNotRunTogether(t *testing.T) {
+	for source, want := range map[string]string{
+		`10<sup>3</sup> m, log<sub>2</sub>8<sup></sup>`:                             "10^(3) m, log_(2)8",
+		`<table role=presentation><tr><td>12<td>34</table>`:                         "12 34",
+		`<table><tr><th>12<td>34<td><h3>56</h3></table>`:                            "12 34 ### 56",
+		`<select><option>10<option>20</select><button>5</button><button>6</button>`: "10 20 5 6",
+		`<center>1</center><center>2</center><details><summary>3</summary>4`:        "1 2 3 4",
+		`<svg><text>10</text><text>20</text></svg>`:                                 "10 20",
+		`<math><mfrac><mn>1</mn> <msup><mn>2</mn><mn>3</mn></msup></mfrac></math>`:  "frac(1 , sup(2, 3))",
+	} {
+		if got := strings.Join(strings.Fields(convert(t, source, enough).Text), " "); got != want {
+			t.Errorf("%s\n got %q\nwant %q", source, got, want)
+		}
+	}
+}
+
+func TestCellsKeepTheirPlace(t *testing.T) {
+	for rows, want := range map[string]string{
+		`<tr><td>a<td>1<tr><td>b<td>2<tr><th>Sum<td>3`:                         "|a|1| |b|2| |Sum|3|",
+		`<tr><td>a|b<td>1<tr><td><code>c|d</code><td>2`:                        "|a\\|b|1| |`c|d`|2|",
+		`<tr><td colspan=2>a<td rowspan=2>b<td>c<tr><td>1<td>2<td>4`:           "|a||b|c| |1|2||4|",
+		`<tr><td rowspan=3>a<td>b<td>c<tr><td rowspan=2>d<td>e<tr><td>f`:       "|a|b|c| ||d|e| |||f|",
+		`<tr><td rowspan=2>a<td>b<td>c<td>d<tr><td>e<td colspan=2>f<tr><td>g`:  "|a|b|c|d| ||e|f|| |g||||",
+		`<tr><td rowspan=2>a<td>b<td rowspan=2 colspan=2>c<td>d<tr><td>e<td>f`: "|a|b|c||d| ||e|||f|",
+		`<tr><th colspan=2>a<th colspan=2>b<tr><td>1<td>2<td>3<td>4`:           "|a||b|| |1|2|3|4|",
+		`<tr><td>a<td rowspan=2>b<td>c<tr><td>d<td colspan=2>e<td>f`:           "|a|b|c||| |d||e||f|",
+	} {
+		lines := strings.Fields(strings.ReplaceAll(convert(t, "<table>"+rows+"</table>", enough).Text, " ", ""))
+		if got := strings.Join(slices.Delete(lines, 1, 2), " "); got != want {
+			t.Errorf("%s\n got %s\nwant %s", rows, got, want)
+		}
+	}
+}
+
+func TestLinksStartFromTheBase(t *testing.T) {
+	const base = `<base target="_top"><base href="/v2/"><base href="/v3/">`
+	for _, source := range []string{`<a href="tables">the tables</a>`, strings.ReplaceAll(article(4000), `"/tables"`, "tables")} {
+		if got := convert(t, base+source, enough).Text; !strings.Contains(got, "(https://site.example/v2/tables)") {
+			t.Errorf("got %.200q", got)
+		}
+	}
+}
+
 // costlyPages are small for the work that they would cause, with n repeats.
 func costlyPages(n int) map[string]string {
 	repeat := strings.Repeat
@@ -80,6 +132,9 @@ func costlyPages(n int) map[string]string {
 		"huge spans":          `<table><tr><td colspan=999999999 rowspan=999999999>text</table>`,
 		"spans in svg":        `<table><tr><td>text<td><svg><tr><td colspan=999999999 rowspan=999999999></svg></table>`,
 		"many spans":          "<table>" + repeat("<tr><td colspan=1000 rowspan=1000>text", n/100),
+		"wide spans":          "<table><tr>" + repeat("<td colspan=1000>text", 400),
+		"tall spans":          "<table><tr>" + repeat("<td rowspan=1000><td>", n/200) + repeat("<tr><td>text<td>text", n/100),
+		"superscripts":        repeat("text<sup>1</sup>", n),
 		"blank lines":         repeat("<ol start=1000000000><li>", 12) + "<pre>text" + repeat("\n", 10*n) + "text",
 		"ragged table":        "<table><tr>" + repeat("<td>text", n/2) + repeat("<tr><td>a", n/4),
 		"nested quotes":       repeat("<blockquote>", 500) + repeat("text<br>", n),

@@ -5,6 +5,7 @@ package page
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net"
 	"net/http"
 	"net/url"
@@ -119,6 +120,7 @@ func (r *Reader) download(ctx context.Context, target *url.URL, reaches func(str
 		if len(earlier) > maxRedirects {
 			return remote.Fail(remote.NotAccessible, "the page redirects more than %d times", maxRedirects)
 		}
+		EscapeQuery(next.URL)
 		next.Header.Del("Referer") // a URL may hold a token
 		return admit(next.URL, reaches)
 	}}
@@ -143,6 +145,20 @@ func (r *Reader) download(ctx context.Context, target *url.URL, reaches func(str
 	}
 	body, err := remote.ReadBody(response, r.limits.MaxDownload)
 	return &document{url: response.Request.URL, contentType: response.Header.Get("Content-Type"), body: body}, err
+}
+
+// EscapeQuery escapes in u's query what a browser does. net/http sends a query
+// as it is written, and a space in it would break the request.
+func EscapeQuery(u *url.URL) {
+	var query []byte
+	for _, c := range []byte(u.RawQuery) {
+		if c <= ' ' || c > '~' || c == '"' || c == '<' || c == '>' {
+			query = fmt.Appendf(query, "%%%02X", c)
+		} else {
+			query = append(query, c)
+		}
+	}
+	u.RawQuery = string(query)
 }
 
 func admit(hop *url.URL, reaches func(string) bool) error {

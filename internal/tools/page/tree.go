@@ -2,10 +2,12 @@ package page
 
 import (
 	"bytes"
+	"cmp"
+	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 
+	"github.com/go-shiori/dom"
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
 
@@ -28,6 +30,8 @@ var (
 	formatting = []atom.Atom{atom.B, atom.Big, atom.Code, atom.Em, atom.Font, atom.I, atom.Nobr, atom.S, atom.Small, atom.Strike, atom.Strong, atom.Tt, atom.U}
 	// unread are the elements that hold one run of raw text that a reader does not see.
 	unread = []atom.Atom{atom.Script, atom.Style, atom.Iframe, atom.Noembed, atom.Noframes}
+	// raw are the other elements that hold one run of raw text.
+	raw = []atom.Atom{atom.Title, atom.Textarea, atom.Xmp, atom.Plaintext}
 	// attributes are those that finding the article or writing Markdown depends on.
 	attributes = []string{
 		"alt", "aria-hidden", "aria-modal", "class", "colspan", "content", "hidden", "href", "id", "itemprop",
@@ -45,10 +49,53 @@ func parse(page string) (root *html.Node, whole bool, err error) {
 	}
 	for node := range root.Descendants() {
 		if node.Type == html.ElementNode {
+			setApart(node)
 			restore(node)
 		}
 	}
 	return root, whole, nil
+}
+
+// setApart marks off text that only its layout keeps from its neighbours', so that 10³ is not read as 103.
+func setApart(element *html.Node) {
+	if element.FirstChild == nil {
+		return
+	}
+	text := func(data string) *html.Node { return &html.Node{Type: html.TextNode, Data: data} }
+	var before, after string
+	switch element.Data {
+	case "sup":
+		before, after = "^(", ")"
+	case "sub":
+		before, after = "_(", ")"
+	case "mfrac", "msqrt", "mroot", "msup", "msub", "msubsup", "mover", "munder", "munderover":
+		before, after = element.Data[1:]+"(", ")"
+		for operand, first := element.FirstChild, true; operand != nil; operand = operand.NextSibling {
+			if operand.Type == html.ElementNode {
+				if !first {
+					element.InsertBefore(text(", "), operand)
+				}
+				first = false
+			}
+		}
+	case "button", "option", "center", "legend", "summary", "caption", "text", "desc", "mtd", "annotation":
+		before, after = " ", " "
+	default:
+		return
+	}
+	element.InsertBefore(text(before), element.FirstChild)
+	element.AppendChild(text(after))
+}
+
+// baseOf returns what the links of a page at address are relative to.
+func baseOf(root *html.Node, address *url.URL) *url.URL {
+	for node := range root.Descendants() {
+		if node.DataAtom == atom.Base && dom.HasAttribute(node, "href") {
+			base, _ := address.Parse(dom.GetAttribute(node, "href"))
+			return cmp.Or(base, address)
+		}
+	}
+	return address
 }
 
 // restore gives an element the name that it is to be read by.
@@ -80,7 +127,8 @@ func simplify(page string) (markup *bytes.Buffer, whole bool) {
 			}
 		case html.StartTagToken, html.SelfClosingTagToken, html.EndTagToken:
 			tag := tokens.Token()
-			hidden := slices.Contains(unread, tag.DataAtom)
+			// An icon's <title/> is empty, but the tokenizer would give it the rest of the page.
+			hidden := slices.Contains(unread, tag.DataAtom) || kind == html.SelfClosingTagToken && slices.Contains(raw, tag.DataAtom)
 			if hidden && kind == html.SelfClosingTagToken || tag.DataAtom == atom.Noscript {
 				tokens.NextIsNotRawText()
 			}
@@ -117,6 +165,9 @@ func weight(node *html.Node, depth, baseLength int) int {
 			size += baseLength
 		}
 	}
+	if isCell(node) { // each place that it spans becomes a node
+		size += perNode * (min(spanOf(node, "colspan"), maxSpan)*min(spanOf(node, "rowspan"), maxSpan) - 1)
+	}
 	total := size * depth * (1 + depth/32)
 	if node.DataAtom == atom.Table {
 		total += perNode * gridSize(node)
@@ -125,37 +176,4 @@ func weight(node *html.Node, depth, baseLength int) int {
 		total += weight(child, depth+1, baseLength)
 	}
 	return total
-}
-
-// gridSize bounds the cells of a table once its spans are spelled out.
-func gridSize(table *html.Node) int {
-	var rows, columns, tallest, spanned int
-	for section := range table.ChildNodes() {
-		for row := range section.ChildNodes() {
-			width := 0
-			for cell := range row.ChildNodes() {
-				if cell.Type != html.ElementNode {
-					continue
-				}
-				across, down := spanOf(cell, "colspan"), spanOf(cell, "rowspan")
-				if max(across, down) > maxSpan {
-					return maxWeight
-				}
-				width, tallest, spanned = width+across, max(tallest, down), spanned+across*min(down-1, 1)
-			}
-			rows, columns = rows+1, max(columns, width)
-		}
-	}
-	return min((rows+tallest)*min(columns+spanned, maxWeight), maxWeight)
-}
-
-func spanOf(cell *html.Node, key string) int {
-	span := 1
-	for _, attribute := range cell.Attr {
-		if attribute.Key == key {
-			n, _ := strconv.Atoi(attribute.Val)
-			span = max(span, n)
-		}
-	}
-	return span
 }
