@@ -120,6 +120,39 @@ func TestImageGoesToTheReplyAndNotToTheModel(t *testing.T) {
 	}
 }
 
+func TestPromptIsNoSyntaxForTheTextEncoder(t *testing.T) {
+	request := ImageRequest{Prompt: `embedding:mine a bay (ratio 16:9) \(`}
+	s := newStudio(t, "")
+	if _, err := s.Images(t.Context(), request); err != nil || s.inputs("CLIPTextEncode", "text") != `"" "embedding :mine a bay \\(ratio 16:9\\) \\\\("` {
+		t.Errorf("queued %s, %v", s.inputs("CLIPTextEncode", "text"), err)
+	}
+	s = newStudio(t, saved(t, `{"1":{"class_type":"Mine","inputs":{"text":"{{prompt}}"}}}`))
+	if _, err := s.Images(t.Context(), request); err != nil || s.inputs("Mine", "text") != string(span.Quote(request.Prompt).Raw()) {
+		t.Errorf("without an encoder: queued %s, %v", s.inputs("Mine", "text"), err)
+	}
+}
+
+// LoadImage makes a batch of an animation's frames, and each would be repainted for the price of one.
+func TestEditRepaintsOneFrame(t *testing.T) {
+	s := newStudio(t, "")
+	if _, err := s.Images(t.Context(), ImageRequest{Prompt: "a", Input: []byte("GIF89a")}); err != nil {
+		t.Fatal(err)
+	}
+	source := func(n node) node {
+		var link []any
+		_ = json.Unmarshal(n.Inputs["image"], &link)
+		if link == nil {
+			return node{}
+		}
+		return s.nodes[link[0].(string)]
+	}
+	for _, n := range s.nodes {
+		if source(n).Class == "LoadImage" && (n.Class != "ImageFromBatch" || string(n.Inputs["length"]) != "1") {
+			t.Errorf("%s gets every frame", n.Class)
+		}
+	}
+}
+
 func TestEditTakesAttachedAndMadeImages(t *testing.T) {
 	s := newStudio(t, "")
 	wantFailure(t, s.NewSession(nil, nil).Run(t.Context(), editTool, `{"prompt":"a"}`, ample), "invalid_tool_input")

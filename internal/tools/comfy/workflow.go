@@ -72,11 +72,16 @@ var errNotAPIFormat = errors.New(`is not in ComfyUI's API format: save it with "
 // fill puts a job into w. In valid JSON "{{" occurs only inside a string, and
 // what is put in is escaped and not searched again, so a prompt stays text.
 func (w Workflow) fill(job *Job, checkpoint, upload string) span.Raw {
+	prompt := job.Prompt
+	if strings.Contains(string(w), "TextEncode") {
+		// ComfyUI's text encoders read (ratio 16:9) as a weight of 9, and embedding:name as a file to load.
+		prompt = strings.NewReplacer("(", `\(`, ")", `\)`, "embedding:", "embedding :").Replace(prompt)
+	}
 	return span.Raw(strings.NewReplacer(
 		`"{{width}}"`, strconv.Itoa(job.Width),
 		`"{{height}}"`, strconv.Itoa(job.Height),
 		`"{{seed}}"`, strconv.Itoa(int(rand.Int32())),
-		"{{prompt}}", string(span.Quote(job.Prompt)),
+		"{{prompt}}", string(span.Quote(prompt)),
 		"{{image}}", string(span.Quote(upload)),
 		"{{checkpoint}}", string(span.Quote(checkpoint)),
 	).Replace(string(w)))
