@@ -38,18 +38,24 @@ func (e *Engine) duckduckgo(ctx context.Context, terms, country string) ([]Resul
 	}
 
 	var results []Result
+	ended := dom.QuerySelector(page, ".no-results, .result--no-result") != nil
 	for _, entry := range dom.QuerySelectorAll(page, ".result:not(.result--ad)") {
 		link := dom.QuerySelector(entry, "a.result__a")
 		if link == nil {
 			continue
 		}
 		result := Result{URL: duckTarget(dom.GetAttribute(link, "href")), Title: dom.TextContent(link)}
+		// A list may end in a link to the same search at Google. That URL is the model's own writing.
+		if strings.HasPrefix(result.URL, "http://www.google.com/search?q=") {
+			ended = true
+			continue
+		}
 		if snippet := dom.QuerySelector(entry, ".result__snippet"); snippet != nil {
 			result.Snippet = dom.TextContent(snippet)
 		}
 		results = append(results, result)
 	}
-	if results == nil && dom.QuerySelector(page, ".no-results, .result--no-result") == nil {
+	if results == nil && !ended {
 		return nil, e.server.Garbled() // perhaps a new kind of block page
 	}
 	return results, nil

@@ -17,7 +17,8 @@ const duckPage = `<div id="links" class="results">
 <div class="result results_links results_links_deep web-result "><div class="links_main links_deep result__body">
 <h2 class="result__title"><a rel="nofollow" class="result__a" href="//duckduckgo.com/l/?uddg=https%3A%2F%2Fa.example%2F%3Fx%3D1%26y%3D2&amp;rut=0f">Sea &amp; <b>tide</b></a></h2>
 <a class="result__snippet" href="#">It&#x27;s <b>high</b></a></div></div>
-<div class="result results_links results_links_deep web-result "><a class="result__a" href="https://b.example/">B</a></div></div>`
+<div class="result results_links results_links_deep web-result "><a class="result__a" href="https://b.example/">B</a></div>
+<div class="result results_links results_links_deep web-result "><a class="result__a" href="http://www.google.com/search?q=a%26b">EOF</a></div></div>`
 
 // search asks a loopback server that gives one answer, and describes the request that it got.
 func search(t *testing.T, config Config, q Query, status int, answer string) (results []Result, request string, err error) {
@@ -75,6 +76,7 @@ func TestBlockIsNotNoResults(t *testing.T) {
 	}{
 		{"duckduckgo", 200, `<div class="result result--no-result"><span class="no-results">No results.</span></div>`, ""},
 		{"duckduckgo", 200, `<form id="challenge-form"></form>`, remote.TooManyRequests},
+		{"duckduckgo", 200, `<div class="result"><a class="result__a" href="http://www.google.com/search?q=a">EOF</a></div>`, ""},
 		{"duckduckgo", 202, ``, remote.TooManyRequests},
 		{"duckduckgo", 200, `<p>Something new`, remote.Unavailable},
 		{"duckduckgo", 302, ``, remote.Unavailable},
