@@ -30,6 +30,7 @@ type Telemetry struct {
 func New(out io.Writer) *Telemetry {
 	t := &Telemetry{metrics: sync.OnceValue(newMetrics)}
 	t.openLog(out)
+	dropStrayBytes()
 	return t
 }
 

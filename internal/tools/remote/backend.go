@@ -33,8 +33,7 @@ func NewBackend(name, baseURL string, maxAnswer int) (*Backend, error) {
 	}}, nil
 }
 
-// NewTransport returns a transport that keeps no idle connection: net/http logs
-// what arrives on one, and a reload would leave them behind.
+// NewTransport returns a transport that keeps no idle connection, which a reload would leave behind.
 func NewTransport() *http.Transport {
 	return &http.Transport{DisableKeepAlives: true, ForceAttemptHTTP2: true, MaxResponseHeaderBytes: 256 << 10}
 }
