@@ -147,7 +147,7 @@ func (l *Loop) runAll(ctx context.Context, calls []*translate.Part, room int) []
 	var running sync.WaitGroup
 	for i, call := range calls {
 		result := &results[i]
-		result.Call = call
+		result.Call, result.Began = call, time.Now()
 		index := slices.IndexFunc(l.Tools, func(tool Tool) bool { return tool.Name == call.Name })
 		if index < 0 {
 			result.Text = "Error: there is no such function. Call only those on offer."
@@ -182,7 +182,6 @@ func share(results []Result, room int) {
 }
 
 func (l *Loop) runOne(ctx context.Context, tool *Tool, result *Result, room int) {
-	result.Began = time.Now()
 	defer func() {
 		if recover() != nil { // on its own goroutine, a panic would take the process
 			result.Result = failure(tool, "unavailable", "the tool failed.")

@@ -74,8 +74,8 @@ func TestEachWayThatALoopEnds(t *testing.T) {
 		outcome, err := clockLoop(t, test.uses).Run(t.Context(), &test.model)
 		var fees translate.USD
 		for _, result := range test.model.results {
-			if fees += result.Fee; result.Text == "" {
-				t.Errorf("%s: a result is empty", name)
+			if fees += result.Fee; result.Text == "" || result.Began.IsZero() {
+				t.Errorf("%s: a result is empty or has no time", name)
 			}
 		}
 		if err != nil || outcome != test.want || test.model.offers != test.offers || fees != test.fees {
