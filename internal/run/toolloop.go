@@ -240,7 +240,7 @@ func (m *loopModel) finish(outcome loop.Outcome) {
 func (a *attempt) keepReferences(c *translate.Choice) {
 	found := slices.ContainsFunc(a.answer().Tools, func(use translate.Use) bool { return use.Proxied && len(use.Sources) > 0 })
 	if content := a.givenText(c); found && !content.Blank() {
-		a.States.put(a.ctx, a.x.Scope, answerKey(content), &turnState{References: a.loop.References()}, !a.x.Result.Grounded())
+		a.States.put(a.ctx, a.x.Scope, answerKey(a.history.original, content), &turnState{References: a.loop.References()}, !a.x.Result.Grounded())
 	}
 }
 
@@ -258,22 +258,31 @@ func (a *attempt) addText(text string) {
 }
 
 // answerKey is the key of the numbered results behind an answer, which has no call's id to go by.
-func answerKey(content span.Text) string {
-	sum := sha256.Sum256([]byte(strings.TrimSpace(tools.WithoutInlineImages(content).Unquote())))
-	return "answer-" + hex.EncodeToString(sum[:])
+// A short answer is given to many of an app's users, so its key also has what this one said before.
+func answerKey(before []translate.Message, content span.Text) string {
+	const distinctive = 256 // bytes
+	answer := strings.TrimSpace(tools.WithoutInlineImages(content).Unquote())
+	hash := sha256.New()
+	hash.Write([]byte(answer))
+	for i := range before {
+		if m := &before[i]; m.Role == translate.User && len(answer) < distinctive {
+			hash.Write([]byte("\x00" + strings.TrimSpace(join(m.Texts(nil, "")).Unquote())))
+		}
+	}
+	return "answer-" + hex.EncodeToString(hash.Sum(nil))
 }
 
 // earlierReferences returns the numbered results of the last turn that had any.
 func (a *attempt) earlierReferences() []tools.Reference {
 	const turnsBack = 8
 	var keys []string
-	for _, m := range slices.Backward(a.history.original) {
+	for i, m := range slices.Backward(a.history.original) {
 		if m.Role != translate.Assistant {
 			continue
 		}
 		key := messageKey(&m)
 		if key == "" {
-			key = answerKey(join(m.Texts(nil, "")))
+			key = answerKey(a.history.original[:i], join(m.Texts(nil, "")))
 		}
 		if keys = append(keys, key); len(keys) == turnsBack {
 			break

@@ -211,6 +211,22 @@ func TestSecondResultCanBeOpenedInALaterTurn(t *testing.T) {
 	})
 }
 
+// An app's users share its key, and a short answer is given in many of their conversations.
+func TestCommonAnswerHandsNoResultsToAnotherConversation(t *testing.T) {
+	w := newWorld(t, setup{})
+	long := strings.Repeat("It is a lease of a flat. ", 12)
+	question, private := user("Is "+w.site+"/lease?token=mine signed?"), w.site+"/lease?token=mine"
+	cited := func(messages ...string) []string {
+		w.Fake.Queue(says("See [1]."))
+		return texts(w.ask(false, "", append(messages, user("Source?"))...).facts.Get("citations.#.url"))
+	}
+	w.Fake.Queue(calls(fetch(private)), says("Yes."), calls(fetch(private)), says(long))
+	short, distinct := w.ask(false, "", question).message(), w.ask(false, "", question).message()
+	equal(t, "the same conversation", cited(question, short), []string{private})
+	equal(t, "another conversation", cited(user("Is water wet?"), short), nil)
+	equal(t, "a long answer, after its question was dropped", cited(user("Hello."), distinct), []string{private})
+}
+
 func TestProxyReadsWhatTheProvidersOwnSearchFound(t *testing.T) {
 	for _, format := range []fake.Format{fake.Anthropic, fake.Responses} {
 		for _, streamed := range []bool{false, true} {
