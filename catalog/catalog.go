@@ -70,11 +70,10 @@ func (p *provider) finish(name string, d draft) *Model {
 	if m.Name == name {
 		m.Name = m.ID[len(p.name)+1:] // name may point into a request
 	}
-	percent := 100
 	if p.regional {
-		percent = d.RegionalPercent
+		d.prices = d.prices.scaled(d.RegionalPercent).merge(d.givenPrices)
 	}
-	m.Prices = d.prices.complete(d.markups, percent)
+	m.Prices = d.prices.complete(d.markups)
 	return &m
 }
 

@@ -158,6 +158,19 @@ func TestHostsDiffer(t *testing.T) {
 	}
 }
 
+func TestARegionDoesNotRaiseAPriceThatWasGiven(t *testing.T) {
+	entries := map[string]catalog.Entry{
+		"vertex/claude-haiku-4-5": {Prices: &catalog.PriceEntry{Input: new(usd(t, "2"))}},
+		"vertex/ours":             {Like: "vertex/claude-haiku-4-5"},
+	}
+	regional, problems := catalog.New(providers("vertex"), entries, "vertex")
+	for id := range entries {
+		if got := resolve(t, regional, id).Prices; got.Input != usd(t, "2") || got.Output != usd(t, "5.5") || problems != nil {
+			t.Errorf("%s costs %s and %s (%v), want 2 and 5.5", id, got.Input.JSON(), got.Output.JSON(), problems)
+		}
+	}
+}
+
 func TestKnownModelsAreFoundWithoutAllocating(t *testing.T) {
 	c := stock()
 	if allocs := testing.AllocsPerRun(10, func() {

@@ -91,6 +91,7 @@ func (l lineage) draft(key modelKey, h *host) (draft, problems) {
 		}
 	}
 	ps = append(ps, m.apply(entry, h)...)
+	m.givenPrices = m.givenPrices.merge(entry.Prices)
 	// The provider does not know of a limit that the configuration sets.
 	m.OutputLimitRequired = m.OutputLimitRequired || entry.MaxOutputTokens != nil && m.MaxOutputTokens > 0
 	return m, ps

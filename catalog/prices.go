@@ -46,9 +46,9 @@ func (e *PriceEntry) merge(over *PriceEntry) *PriceEntry {
 	if e == nil || over == nil {
 		return cmp.Or(e, over)
 	}
-	tiers := e.ServiceTiers
+	tiers := maps.Clone(e.ServiceTiers)
 	for name, tier := range over.ServiceTiers {
-		tiers = with(tiers, name, tiers[name].merge(tier))
+		put(&tiers, name, tiers[name].merge(tier))
 	}
 	return &PriceEntry{
 		Input:        cmp.Or(over.Input, e.Input),
@@ -62,6 +62,31 @@ func (e *PriceEntry) merge(over *PriceEntry) *PriceEntry {
 		Above:        cmp.Or(over.Above, e.Above),
 		ServiceTiers: tiers,
 	}
+}
+
+// scaled returns e, which may be nil, with each price at a percentage.
+func (e *PriceEntry) scaled(percent int) *PriceEntry {
+	if e == nil {
+		return nil
+	}
+	s := *e
+	for _, price := range []**translate.USD{&s.Input, &s.Output, &s.CacheRead, &s.CacheWrite, &s.CacheWrite1h, &s.AudioInput, &s.AudioOutput} {
+		if *price != nil {
+			*price = new(percentOf(**price, percent))
+		}
+	}
+	s.LongContext, s.ServiceTiers = e.LongContext.scaled(percent), nil
+	for name, tier := range e.ServiceTiers {
+		put(&s.ServiceTiers, name, tier.scaled(percent))
+	}
+	return &s
+}
+
+func put[V any](m *map[string]V, key string, value V) {
+	if *m == nil {
+		*m = make(map[string]V)
+	}
+	(*m)[key] = value
 }
 
 // check reports what e, found at path, lacks or has out of place.
@@ -111,15 +136,14 @@ type markups struct {
 	CacheWrite1hPercent int `json:"cache_write_1h_percent"`
 }
 
-// complete returns e's prices, at a percentage of them, with the gaps filled. It
-// returns nil if e lacks the two that nothing can stand in for.
-func (e *PriceEntry) complete(up markups, percent int) *Prices {
+// complete returns e's prices with the gaps filled, or nil if e lacks the two that nothing can stand in for.
+func (e *PriceEntry) complete(up markups) *Prices {
 	if e == nil || e.Input == nil || e.Output == nil {
 		return nil
 	}
 	or := func(stated *translate.USD, fallback translate.USD) translate.USD {
 		set(&fallback, stated)
-		return percentOf(fallback, percent)
+		return fallback
 	}
 	p := &Prices{
 		Input:       or(e.Input, 0),
@@ -128,12 +152,12 @@ func (e *PriceEntry) complete(up markups, percent int) *Prices {
 		CacheWrite:  or(e.CacheWrite, percentOf(*e.Input, up.CacheWritePercent)),
 		AudioInput:  or(e.AudioInput, *e.Input),
 		AudioOutput: or(e.AudioOutput, *e.Output),
-		LongContext: e.LongContext.complete(up, percent),
+		LongContext: e.LongContext.complete(up),
 	}
 	p.CacheWrite1h = max(p.CacheWrite, or(e.CacheWrite1h, percentOf(*e.Input, up.CacheWrite1hPercent)))
 	set(&p.Above, e.Above)
 	for name, tier := range e.ServiceTiers {
-		p.ServiceTiers = with(p.ServiceTiers, name, tier.complete(up, percent))
+		put(&p.ServiceTiers, name, tier.complete(up))
 	}
 	return p
 }

@@ -18,7 +18,8 @@ type draft struct {
 	// RegionalPercent is the price outside the global endpoint.
 	RegionalPercent int `json:"regional_percent"`
 
-	prices *PriceEntry
+	// givenPrices are those of prices that the configuration gives, which no region raises.
+	prices, givenPrices *PriceEntry
 }
 
 // A host has the profiles of one type of provider.
