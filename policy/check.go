@@ -9,7 +9,7 @@ import (
 
 // Check returns all that is wrong with op, and what is risky.
 func Check(op *Operation) []Finding {
-	c := checker{op: op}
+	c := checker{op: op, found: map[Finding]bool{}}
 	for i := range op.Targets {
 		c.checkTarget(i)
 	}
@@ -36,6 +36,7 @@ func bare(op *Operation, target *Target) *planner {
 type checker struct {
 	op       *Operation
 	findings []Finding
+	found    map[Finding]bool
 }
 
 func (c *checker) fail(path, code, format string, args ...any) {
@@ -47,8 +48,8 @@ func (c *checker) warn(path, code, format string, args ...any) {
 }
 
 func (c *checker) add(finding Finding) {
-	if !slices.Contains(c.findings, finding) {
-		c.findings = append(c.findings, finding)
+	if !c.found[finding] {
+		c.findings, c.found[finding] = append(c.findings, finding), true
 	}
 }
 
@@ -135,8 +136,10 @@ func (c *checker) checkTools(at targetPaths) {
 	if len(functions) > c.op.MaxFunctions {
 		c.fail(at.tool("", ""), "too_many_functions", "There are %d functions, and max_functions is %d. Remove some, or raise it.", len(functions), c.op.MaxFunctions)
 	}
-	for i, f := range functions {
-		if slices.ContainsFunc(functions[:i], func(g *translate.Function) bool { return g.Name == f.Name && g.Ref().Namespace == f.Ref().Namespace }) {
+	named := make(map[[2]string]int, len(functions))
+	for _, f := range functions {
+		name := [2]string{f.Ref().Namespace, f.Name}
+		if named[name]++; named[name] > 1 {
 			c.fail(at.tool("", ""), "function_malformed", "Two functions are named %s. Rename one.", f.Name)
 		}
 		if f.SchemaBytes() > c.op.MaxSchemaBytes {
