@@ -71,7 +71,7 @@ func (e *endpoint) serve(x *exchange) {
 	case replay != nil:
 		c.live.Withdraw(&c.Call)
 		c.ended = true
-		x.replay(replay)
+		c.replay(x, replay)
 	case e.accept != nil && strings.Contains(strings.ToLower(x.header("Prefer")), "respond-async"):
 		handedOn = c.runInBackground(x)
 	case c.Stream:

@@ -82,7 +82,7 @@ func (c *call) settleClaim(err *translate.Error, h head, body []byte) {
 	}
 }
 
-func (x *exchange) replay(stored []byte) {
+func (c *call) replay(x *exchange, stored []byte) {
 	var h head
 	line, body, _ := bytes.Cut(stored, []byte("\n"))
 	if span.Decode(line, &h) != nil {
@@ -95,4 +95,5 @@ func (x *exchange) replay(stored []byte) {
 		x.Response.Header.Set("X-Should-Retry", "false")
 	}
 	x.SetBody(body)
+	c.server.app.Telemetry.Replayed(h.ExecutionID, c.Endpoint, c.KeyName, h.Status)
 }

@@ -45,6 +45,15 @@ func stamp(line *zerolog.Event, _ zerolog.Level, _ string) {
 	line.Bytes(zerolog.TimestampFieldName, time.Now().UTC().AppendFormat(make([]byte, 0, len(time.RFC3339Nano)), layout))
 }
 
+// Replayed logs that the answer of an earlier execution was sent again, for its Idempotency-Key.
+func (t *Telemetry) Replayed(executionID, endpoint, key string, status int) {
+	line := t.calls.Info().Str("execution_id", executionID).Str("endpoint", endpoint).Int("status", status)
+	if key != "" {
+		line.Str("key", key)
+	}
+	line.Msg("replay")
+}
+
 func (t *Telemetry) logCall(c *Call) {
 	level := zerolog.InfoLevel
 	if c.Status >= http.StatusInternalServerError {

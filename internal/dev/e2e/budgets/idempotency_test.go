@@ -50,6 +50,20 @@ func wantReplay(t *testing.T, first, again harness.Reply) {
 	}
 }
 
+func TestARepeatIsLoggedButNotAsACall(t *testing.T) {
+	inEachWay(t, func(t *testing.T, c keyedCall) {
+		g := harness.Start(t, roomy)
+		var id string
+		for range 2 {
+			id = want(t, c.post(g, "plain", "hi"), 200).Header.Get("X-Toolgate-Execution-Id")
+		}
+		logs := g.Logs()
+		if strings.Count(logs, `"message":"call"`) != 1 || strings.Count(logs, `"message":"replay"`) != 1 || strings.Count(logs, id) != 2 {
+			t.Errorf("the log has %s", logs)
+		}
+	})
+}
+
 func TestARepeatGetsTheFirstAnswer(t *testing.T) {
 	inEachWay(t, func(t *testing.T, c keyedCall) {
 		config := roomy + fileStore(t)
