@@ -200,6 +200,11 @@ operations:
 		must(t, g.App.Reload())
 	}
 
+	// The first connection opens the process's one watch for hang-ups.
+	first := dial(t, g).send("GET /healthz HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n")
+	_, err := io.ReadAll(first)
+	must(t, err)
+	must(t, first.Close())
 	idle := measure()
 	soak(500) // which compiles the decoders and starts the workers
 	before := measure()
