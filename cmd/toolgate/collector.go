@@ -9,7 +9,7 @@ import (
 // gcPercent is the GOGC for a heap of which live bytes are in use.
 //
 // Go's default lets any heap double. But toolgate's grows with the calls that are
-// open, not with the garbage that they make, and doubling it buys next to no time.
+// open, which make little garbage, and a sidecar's memory is paid for at its peak.
 // So it gets a fixed allowance, or a tenth of its size if that is more.
 func gcPercent(live uint64) int {
 	const allowance, least, most, step = 12 << 20, 10, 200, 5
