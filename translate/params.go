@@ -2,6 +2,7 @@ package translate
 
 import (
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 
@@ -190,6 +191,17 @@ const AllParams ParamSet = 1<<ParamCount - 1
 
 // Has reports whether p is in s.
 func (s ParamSet) Has(p Param) bool { return s&(1<<p) != 0 }
+
+// Names yields the name of each parameter in s.
+func (s ParamSet) Names() iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for param := range ParamCount {
+			if s.Has(param) && !yield(param.String()) {
+				return
+			}
+		}
+	}
+}
 
 // With returns s with p added.
 func (s ParamSet) With(p Param) ParamSet { return s | 1<<p }

@@ -222,11 +222,7 @@ func passesAsUnknown(name string) bool {
 }
 
 func paramNames() []string {
-	names := []string{"max_completion_tokens", "max_output_tokens"}
-	for param := range translate.ParamCount {
-		names = append(names, param.String())
-	}
-	return names
+	return slices.AppendSeq([]string{"max_completion_tokens", "max_output_tokens"}, translate.AllParams.Names())
 }
 
 // checkOperation reports the policy's findings at their lines.

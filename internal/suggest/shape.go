@@ -151,10 +151,8 @@ func (r *Recorder) writeKeys(req *translate.Request, plan *policy.Plan) {
 
 func (r *Recorder) writeParameters(known translate.ParamSet, unknown []translate.Field) {
 	r.w.List("parameters")
-	for param := range translate.ParamCount {
-		if known.Has(param) {
-			r.w.String("", param.String())
-		}
+	for name := range known.Names() {
+		r.w.String("", name)
 	}
 	unlistable := false
 	for i, field := range unknown {

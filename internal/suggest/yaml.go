@@ -83,13 +83,7 @@ func (op *Operation) file() fileOperation {
 	if target.Model != nil {
 		f.Model = target.Model.ID
 	}
-	var known []string
-	for param := range translate.ParamCount {
-		if allowed.Params.Has(param) {
-			known = append(known, param.String())
-		}
-	}
-	f.Overrides.Parameters = slices.Concat(known, allowed.Extra)
+	f.Overrides.Parameters = append(slices.Collect(allowed.Params.Names()), allowed.Extra...)
 	for _, b := range target.Builtins {
 		tool := fileTool{Type: b.Kind, MaxUses: b.MaxUses, MaxContentTokens: b.MaxContentTokens, Allowed: b.Allowed, Blocked: b.Blocked, ContextSize: b.ContextSize}
 		if b.Run != translate.RunProvider {

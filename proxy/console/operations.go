@@ -42,14 +42,9 @@ func (v *visit) operations() view {
 	return view{"operations", "operations", "Operations", page}
 }
 
-func parameterNames(set translate.ParamSet) (names []string) {
+func parameterNames(set translate.ParamSet) []string {
 	if set == translate.AllParams {
 		return []string{"any parameter"}
 	}
-	for param := range translate.ParamCount {
-		if set.Has(param) {
-			names = append(names, param.String())
-		}
-	}
-	return names
+	return slices.Collect(set.Names())
 }
