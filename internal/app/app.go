@@ -39,6 +39,15 @@ func (s Source) options(offline bool) config.Options {
 	return options
 }
 
+// load returns the configuration with its warnings, or a [*ConfigError].
+func (s Source) load(offline bool) (*config.Config, error) {
+	cfg, findings := config.Load(s.Path, s.options(offline))
+	if len(findings.Errors) > 0 {
+		return nil, &ConfigError{Path: cfg.Path, Findings: findings.Errors}
+	}
+	return cfg, nil
+}
+
 // An App is a serving proxy's state. What it holds itself outlives a reload.
 type App struct {
 	Telemetry *telemetry.Telemetry
@@ -64,9 +73,9 @@ type App struct {
 
 // Start loads the configuration, as check does, and opens the store. Logs go to out.
 func Start(ctx context.Context, source Source, out io.Writer) (_ *App, err error) {
-	cfg, findings := config.Load(source.Path, source.options(false))
-	if len(findings.Errors) > 0 {
-		return nil, &ConfigError{Path: cfg.Path, Findings: findings.Errors}
+	cfg, err := source.load(false)
+	if err != nil {
+		return nil, err
 	}
 	a := &App{Telemetry: telemetry.New(out), Via: "1.1 toolgate-" + rand.Text()[:12], given: source, first: cfg, started: fingerprint(cfg)}
 	defer func() {
@@ -86,7 +95,7 @@ func Start(ctx context.Context, source Source, out io.Writer) (_ *App, err error
 		return nil, err
 	}
 	a.states = run.NewStates(cfg.RoundState, a.ledger)
-	if err := a.adopt(cfg, findings); err != nil {
+	if err := a.adopt(cfg); err != nil {
 		return nil, errors.Join(err, a.ledger.Close())
 	}
 	return a, nil

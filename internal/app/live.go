@@ -53,9 +53,9 @@ func Describe(path, severity string, f Finding) string {
 
 // Offline returns the configuration for what calls nobody, and so needs no key and no store.
 func Offline(source Source) (*Live, error) {
-	cfg, findings := config.Load(source.Path, source.options(true))
-	if len(findings.Errors) > 0 {
-		return nil, &ConfigError{Path: cfg.Path, Findings: findings.Errors}
+	cfg, err := source.load(true)
+	if err != nil {
+		return nil, err
 	}
 	live, err := newLive(cfg, new(Live))
 	if err == nil {
@@ -87,7 +87,7 @@ func newLive(cfg *config.Config, before *Live) (_ *Live, err error) {
 }
 
 // adopt puts cfg in force.
-func (a *App) adopt(cfg *config.Config, findings config.Findings) error {
+func (a *App) adopt(cfg *config.Config) error {
 	before := a.Live()
 	if before == nil {
 		before = new(Live)
@@ -106,7 +106,7 @@ func (a *App) adopt(cfg *config.Config, findings config.Findings) error {
 	live.app, live.runner.Ledger, live.runner.States, live.runner.Health = a, a.ledger, a.states, &a.health
 	a.live.Store(live)
 	a.Telemetry.SetLevel(cfg.LogLevel)
-	for _, warning := range findings.Warnings {
+	for _, warning := range cfg.Warnings {
 		a.Telemetry.Log.Warn().Str("code", warning.Code).Int("line", warning.Line).Msg(warning.Message)
 	}
 	for name, client := range before.runner.Clients {

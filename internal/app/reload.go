@@ -26,18 +26,18 @@ func (a *App) Reload() error {
 }
 
 func (a *App) reloadLocked() error {
-	cfg, findings := config.Load(a.source.Path, a.source.options(false))
-	if len(findings.Errors) > 0 {
-		return &ConfigError{Path: cfg.Path, Findings: findings.Errors}
+	cfg, err := a.source.load(false)
+	if err != nil {
+		return err
 	}
 	// An empty file is valid and lets everything through, and it is what an editor leaves in mid-save.
-	if slices.ContainsFunc(findings.Warnings, func(f Finding) bool { return f.Code == config.EmptyFile }) {
+	if slices.ContainsFunc(cfg.Warnings, func(f Finding) bool { return f.Code == config.EmptyFile }) {
 		return errors.New("the file is empty; restart to run without a policy")
 	}
 	if len(cfg.Budgets) > 0 && cfg.Store != a.first.Store { // start-up fell back to memory
 		return errors.New("a budget needs a store, and the default one cannot be written; set store and restart")
 	}
-	if err := a.adopt(cfg, findings); err != nil {
+	if err := a.adopt(cfg); err != nil {
 		return err
 	}
 	if settings := a.awaitingRestart(); settings != nil {
