@@ -11,7 +11,6 @@ import (
 	"toolgate/internal/upstream"
 	"toolgate/policy"
 	"toolgate/translate"
-	"toolgate/translate/openai"
 	"toolgate/translate/span"
 )
 
@@ -79,9 +78,7 @@ func (a *attempt) relay(f *Forward) *translate.Error {
 	}
 	defer resp.Close()
 	if resp.Status() != http.StatusOK {
-		a.bill.open = false
-		body, _ := resp.ReadAll() // the status says enough without it
-		return ForCaller(openai.DecodeError(a.Model.Host, resp.Status(), body), resp, a.client, a.x.Origin)
+		return a.refusal(resp, codecs[translate.Chat])
 	}
 
 	a.answer().StartRound()
@@ -139,9 +136,7 @@ func (a *attempt) relayPieces(f *Forward, resp *upstream.Response, answerType st
 }
 
 func (a *attempt) relayBytes(piece []byte, isEvents bool) {
-	if a.record.FirstOutput == 0 {
-		a.record.FirstOutput = time.Since(a.record.Began)
-	}
+	a.noteOutput()
 	a.x.Output.Event(&translate.Event{Kind: translate.EventDelta, Text: span.Text(span.View(piece))}, nil)
 	a.x.Output.Flush()
 	if !isEvents {

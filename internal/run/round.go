@@ -69,9 +69,7 @@ func (a *attempt) exchange() *translate.Error {
 	format := codecs[a.Call.Format]
 
 	if resp.Status() != http.StatusOK {
-		a.bill.open = false
-		body, _ := resp.ReadAll() // the status says enough without it
-		return ForCaller(format.decodeError(a.Model.Host, resp.Status(), body), resp, a.client, a.x.Origin)
+		return a.refusal(resp, format)
 	}
 	a.answer().StartRound()
 	a.turn.startRound()
@@ -79,7 +77,7 @@ func (a *attempt) exchange() *translate.Error {
 	err = a.read(resp, format.newDecoder(&a.Call, a.Model, a.bound.event))
 	a.charge(err)
 	if err != nil && err.FromProvider {
-		return ForCaller(err, resp, a.client, a.x.Origin)
+		return a.forCaller(err, resp)
 	}
 	return err
 }
@@ -157,16 +155,23 @@ func (a *attempt) decoded(err error) *translate.Error {
 	return translate.Garbled(a.Model.Host)
 }
 
-// ForCaller completes an error that a provider gave in resp. Its rejection of
+// refusal reads a response whose status is not 200, which costs nothing.
+func (a *attempt) refusal(resp *upstream.Response, format codec) *translate.Error {
+	a.bill.open = false
+	body, _ := resp.ReadAll() // the status says enough without it
+	return a.forCaller(format.decodeError(a.Model.Host, resp.Status(), body), resp)
+}
+
+// forCaller completes an error that a provider gave in resp. Its rejection of
 // the proxy's own key is not the caller's fault, and its message may quote the key.
-func ForCaller(err *translate.Error, resp *upstream.Response, client *upstream.Client, origin upstream.Origin) *translate.Error {
+func (a *attempt) forCaller(err *translate.Error, resp *upstream.Response) *translate.Error {
 	if wait := resp.RetryAfter(); wait > 0 {
 		err.RetryAfter = wait
 	}
 	switch {
-	case (err.Status == http.StatusUnauthorized || err.Status == http.StatusForbidden) && !client.UsesCallerKey(origin):
+	case (err.Status == http.StatusUnauthorized || err.Status == http.StatusForbidden) && !a.client.UsesCallerKey(a.x.Origin):
 		err = translate.Errorf(http.StatusBadGateway, "provider_key_rejected",
-			"Provider %q rejected toolgate's credentials with status %d. Check its key, and that the key may use this model.", client.Name, err.Status)
+			"Provider %q rejected toolgate's credentials with status %d. Check its key, and that the key may use this model.", a.client.Name, err.Status)
 		err.Final, err.FromProvider = true, true
 	case err.Status < http.StatusBadRequest:
 		err.Status = http.StatusBadGateway // a redirect is not followed: it would take the key along

@@ -264,8 +264,11 @@ func answerKey(before []translate.Message, content span.Text) string {
 	answer := strings.TrimSpace(tools.WithoutInlineImages(content).Unquote())
 	hash := sha256.New()
 	hash.Write([]byte(answer))
+	if len(answer) >= distinctive {
+		before = nil
+	}
 	for i := range before {
-		if m := &before[i]; m.Role == translate.User && len(answer) < distinctive {
+		if m := &before[i]; m.Role == translate.User {
 			hash.Write([]byte("\x00" + strings.TrimSpace(join(m.Texts(nil, "")).Unquote())))
 		}
 	}

@@ -148,11 +148,15 @@ func (a *attempt) extend(e *translate.Event, part *translate.Part) {
 	if e.Text == "" && e.Audio == "" && e.Logprobs == "" {
 		return
 	}
+	a.noteOutput()
+	a.answer().Extend(part, e)
+	a.pass(e, part)
+}
+
+func (a *attempt) noteOutput() {
 	if a.record.FirstOutput == 0 {
 		a.record.FirstOutput = time.Since(a.record.Began)
 	}
-	a.answer().Extend(part, e)
-	a.pass(e, part)
 }
 
 // append adds text of toolgate's own making to the part that at is about.
