@@ -234,12 +234,17 @@ func (r *Reader) Ahead(key string) string {
 	return word
 }
 
+// Peek returns the next value without reading it. It is valid JSON once it has been read without a fault.
+func (r *Reader) Peek() Raw {
+	r.peek()
+	return Raw(r.find(false))
+}
+
 // Known reads the next value only if known says that these very bytes have been
 // read before, which spares checking them again.
 func (r *Reader) Known(known func(unchecked string) bool) bool {
-	r.peek()
-	value := r.find(false)
-	if value == "" || !known(value) {
+	value := r.Peek()
+	if value == "" || !known(string(value)) {
 		return false
 	}
 	r.pos += len(value)

@@ -44,15 +44,6 @@ func (r *Reader) UncarryUnless(byDefault span.Raw) {
 	}
 }
 
-// Peek returns the next value without reading it. It is valid JSON once it has been read without a fault.
-func (r *Reader) Peek() (value span.Raw) {
-	r.Known(func(unchecked string) bool {
-		value = span.Raw(unchecked)
-		return false
-	})
-	return value
-}
-
 // Key reads the value of a top-level key that is not particular to a format.
 func (r *Reader) Key(name string) {
 	req := r.Request
