@@ -146,7 +146,11 @@ func TestDrainEndsCallsThatOutstayIt(t *testing.T) {
 func TestTLSOnBothSides(t *testing.T) {
 	t.Parallel()
 	provider := new(fake.Provider)
-	upstream := httptest.NewTLSServer(provider)
+	var resumed atomic.Bool
+	upstream := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		resumed.Store(r.TLS.DidResume)
+		provider.ServeHTTP(w, r)
+	}))
 	defer upstream.Close()
 	provider.URL = upstream.URL
 
@@ -179,6 +183,9 @@ func TestTLSOnBothSides(t *testing.T) {
 	sent := provider.Await(t, 3)
 	_ = caller.Close()
 	await(t, "the provider's connection to close", sent.HungUp())
+	if wantOK(t, secured().send(post(ask(claude, "Hi"))).reply()); !resumed.Load() {
+		t.Error("the next connection to the provider did not resume its TLS session")
+	}
 
 	untrusting := harness.StartProcess(t, provider, "")
 	reply := untrusting.Chat(ask(claude, "Hi"))
