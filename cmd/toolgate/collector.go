@@ -11,8 +11,11 @@ import (
 // Go's default lets any heap double. But toolgate's grows with the calls that are
 // open, which make little garbage, and a sidecar's memory is paid for at its peak.
 // So it gets a fixed allowance, or a tenth of its size if that is more.
+//
+// It is never above Go's own 100: under load a setting can stay a cycle too long,
+// and a heap that has just grown would overshoot.
 func gcPercent(live uint64) int {
-	const allowance, least, most, step = 12 << 20, 10, 200, 5
+	const allowance, least, most, step = 12 << 20, 10, 100, 5
 	return int(min(max(100*allowance/max(live, 1), least), most) / step * step)
 }
 
