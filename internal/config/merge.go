@@ -72,7 +72,7 @@ func (m *merger) merge(file *yaml.Node, before, after *outline, path string) *ya
 
 func scalarNode(tag, text string) *yaml.Node {
 	n := &yaml.Node{Kind: yaml.ScalarNode, Tag: tag, Value: text}
-	if tag == "!!str" && (text == "<<" || strings.ContainsAny(text, "\n\r\u0085\u2028\u2029")) {
+	if tag == "!!str" && (text == "<<" || strings.ContainsAny(text, "\n\r"+separators)) {
 		n.Style = yaml.DoubleQuotedStyle // so that it is no merge key, and is one line at any indentation
 	}
 	return n
@@ -100,6 +100,9 @@ func collectionOf(n *yaml.Node, kind yaml.Kind) *yaml.Node {
 // detached returns a copy of n for another place, without its position, anchors and comments.
 func detached(n *yaml.Node) *yaml.Node {
 	out := &yaml.Node{Kind: n.Kind, Style: n.Style, Tag: n.Tag, Value: n.Value, Alias: n.Alias}
+	if strings.ContainsAny(n.Value, separators) {
+		out.Style = yaml.DoubleQuotedStyle // in any other, the encoder starts a new line after them
+	}
 	for _, child := range n.Content {
 		out.Content = append(out.Content, detached(child))
 	}

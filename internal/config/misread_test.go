@@ -74,3 +74,67 @@ func TestAnEmptyAllowedListIsRefusedInEverySpelling(t *testing.T) {
 		wantError(t, "operations: {a: {model: gpt-4o, tools: [{type: web_search, max_uses: 1,\n "+list+"}]}}", 2, "every site")
 	}
 }
+
+func TestOnlyCRAndLFEndALine(t *testing.T) {
+	const inYAML = "operations:\n  a:\n    model: gpt-4o\n    instructions: "
+	for _, c := range []string{"\u0085", "\u2028", "\u2029"} {
+		want := "a" + c + "b " + c + c + " c"
+		for _, form := range []string{
+			`{"operations": {"a": {"model": "gpt-4o", "instructions": "%s"}}}`,
+			inYAML + "%s", inYAML + `"%s"`, inYAML + "'%s'", inYAML + "|-\n      %s", inYAML + ">-\n      %s",
+			inYAML + "%s # no" + c + "setting",
+		} {
+			text := fmt.Sprintf(form, want)
+			if cfg, findings := Parse([]byte(text), withKeys); findings.Err() != nil {
+				t.Errorf("%q: %v", text, findings.Err())
+			} else {
+				equal(t, text, cfg.Operations[0].Instructions.Unquote(), want)
+			}
+		}
+		wantError(t, "x-note: 'a"+c+"b'\nlisten: http://x", 2, "HOST:PORT")
+		wantError(t, "listen: 1"+c+"store: memory", 1, "Unicode line separator")
+		wantError(t, "listen: 1\n# small"+c+"limits: {depth: 9}", 2, "Unicode line separator")
+	}
+}
+
+func TestAnEditKeepsUnicodeLineSeparators(t *testing.T) {
+	const prose = "a\u0085b \u2028 c\u2029d"
+	for _, form := range []string{
+		`{"operations": {"a": {"instructions": "%s", "model": "gpt-4o", "tools": [{"name": "f"}]}}}`,
+		"operations:\n  a:\n    instructions: %s # %[1]s\n    model: gpt-4o\n    tools:\n      - name: f\n",
+		"x-a: &a {instructions: '%s', model: gpt-4o, tools: [{name: f}]}\noperations:\n  a: *a\n",
+	} {
+		for _, description := range []string{prose, prose + "\nmore\n", "a\u2028b", "a\u2029b\nc"} {
+			d, err := newDocument("", fmt.Appendf(nil, form, prose), withKeys)
+			if err != nil {
+				t.Fatal(err)
+			}
+			draft := d.Draft("a")
+			draft.Targets[0].Model, draft.Targets[0].Functions[0].Description = "gpt-5", description
+			text, err := d.Revise(&draft).text()
+			if err != nil {
+				t.Fatalf("%q in %q: %v", description, form, err)
+			}
+			saved, _ := ReadDraft(text, "a")
+			equal(t, "description", saved.Targets[0].Functions[0].Description, description)
+			equal(t, "instructions", mustParse(t, string(text), withKeys).Operations[0].Instructions.Unquote(), prose)
+		}
+	}
+}
+
+func TestADraftsSchemaMustBeJSON(t *testing.T) {
+	d, err := newDocument("", []byte("operations: {a: {model: gpt-4o, tools: [{name: f}]}}"), withKeys)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, value := range []string{
+		"01", "1.", "-", "+1", "1e", "tru", "nulll", `"\q"`, "\"\n\"", "\"\xff\"", `'a'`, "[1,]", `{"b":1,}`, "1} {",
+		strings.Repeat("[", 200) + strings.Repeat("]", 200),
+	} {
+		draft := d.Draft("a")
+		draft.Targets[0].Functions[0].Schema = `{"type":"object","default":` + value + "}"
+		if errs := d.Revise(&draft).Findings.Errors; len(errs) != 1 || !strings.Contains(errs[0].Message, "not valid JSON") {
+			t.Errorf("%.20q gives %v", value, errs)
+		}
+	}
+}

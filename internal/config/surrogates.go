@@ -5,8 +5,6 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf16"
-
-	"go.yaml.in/yaml/v4"
 )
 
 // JSON may write an emoji as a surrogate pair, such as \ud83d\ude00, which the
@@ -22,17 +20,13 @@ var (
 
 func maskPairs(data []byte) []byte { return surrogatePair.ReplaceAll(data, []byte(`\0$1$2`)) }
 
-// unmaskPairs turns each pair at or below n that was an escape into its character, and the others back into text.
-func unmaskPairs(n *yaml.Node) {
-	for _, text := range []*string{&n.Value, &n.HeadComment, &n.LineComment, &n.FootComment} {
-		if strings.ContainsAny(*text, "\x00\\") {
-			*text = maskedEscape.ReplaceAllStringFunc(maskedText.ReplaceAllString(*text, `\$1\$2`), func(pair string) string {
-				halves, _ := strconv.ParseUint(strings.ReplaceAll(pair[1:], "u", ""), 16, 32)
-				return string(utf16.DecodeRune(rune(halves>>16), rune(halves&0xffff)))
-			})
-		}
+// unmaskPairs turns each pair that was an escape into its character, and the others back into text.
+func unmaskPairs(text string) string {
+	if !strings.ContainsAny(text, "\x00\\") {
+		return text
 	}
-	for _, child := range n.Content {
-		unmaskPairs(child)
-	}
+	return maskedEscape.ReplaceAllStringFunc(maskedText.ReplaceAllString(text, `\$1\$2`), func(pair string) string {
+		halves, _ := strconv.ParseUint(strings.ReplaceAll(pair[1:], "u", ""), 16, 32)
+		return string(utf16.DecodeRune(rune(halves>>16), rune(halves&0xffff)))
+	})
 }

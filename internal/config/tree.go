@@ -2,6 +2,7 @@ package config
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"io"
 	"regexp"
@@ -43,6 +44,12 @@ const nodeSize = 16
 func (l *loader) parse(data []byte) *node {
 	builder := treeBuilder{loader: l}
 	data, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), data) // it replaces what is not UTF-16
+	if bytes.ContainsAny(data, separators) && !json.Valid(data) {
+		if at := hiddenSetting.FindSubmatchIndex(data); at != nil {
+			l.fail(place{line: lineAt(data, at[2])}, syntaxError, "A comment may hide a setting: %s. %s", separatorCause, separatorMend)
+		}
+	}
+	data = []byte(maskSeparators.Replace(string(data)))
 	var root *node
 	for decoder := yaml.NewDecoder(bytes.NewReader(maskPairs(data))); ; {
 		var document yaml.Node
@@ -52,7 +59,7 @@ func (l *loader) parse(data []byte) *node {
 			l.failSyntax(data, err)
 			return nil
 		}
-		unmaskPairs(&document)
+		unmask(&document)
 		for _, content := range document.Content {
 			switch n := builder.build(content); {
 			case n == nil:
@@ -72,6 +79,18 @@ func (l *loader) parse(data []byte) *node {
 	}
 }
 
+// unmask restores what the parser was not shown of the text at and below n.
+func unmask(n *yaml.Node) {
+	for _, text := range []*string{&n.Value, &n.HeadComment, &n.LineComment, &n.FootComment} {
+		*text = unmaskPairs(unmaskSeparators.Replace(*text))
+	}
+	for _, child := range n.Content {
+		unmask(child)
+	}
+}
+
+func lineAt(data []byte, offset int) int { return 1 + bytes.Count(data[:offset], []byte("\n")) }
+
 var slashComment = regexp.MustCompile(`(^|\s)//`)
 
 // failSyntax reports a parser's error without the text at fault, which may be a secret.
@@ -84,7 +103,7 @@ func (l *loader) failSyntax(data []byte, err error) {
 			at.line = fault.ContextMark.Line
 		}
 		if fault.Stage == yaml.ReaderStage {
-			at.line = 1 + bytes.Count(data[:min(fault.Mark.Index, len(data))], []byte("\n"))
+			at.line = lineAt(data, min(fault.Mark.Index, len(data)))
 			mend = "Save it as UTF-8 text, without control characters."
 		}
 	}
@@ -103,6 +122,8 @@ func (l *loader) failSyntax(data []byte, err error) {
 		cause, mend = "it has a Markdown fence", "Remove the lines that start with ```."
 	case strings.Contains(withPrevious, "\u00a0"):
 		cause, mend = "this line or the one before has a no-break space", "Type a plain space in its place."
+	case unmaskSeparators.Replace(text) != text:
+		cause, mend = separatorCause, separatorMend
 	case slashComment.MatchString(withPrevious):
 		cause, mend = "// does not start a comment", "Use #."
 	case strings.Contains(cause, "expected ','") && strings.Contains(text, "${"):
