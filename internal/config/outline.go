@@ -193,7 +193,7 @@ func (o *outliner) schema(owner, text string) *outline {
 	if strings.TrimSpace(text) == "" {
 		return nil
 	}
-	if _, shallow := span.Parse(text); !shallow || !json.Valid([]byte(text)) {
+	if _, valid := span.Parse(text); !valid {
 		message := fmt.Sprintf("The schema of %.64s is not valid JSON. Check its quotes, commas and brackets.", owner)
 		o.faults = append(o.faults, Finding{Code: syntaxError, Message: message})
 		return nil
