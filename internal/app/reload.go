@@ -26,9 +26,9 @@ func (a *App) Reload() error {
 }
 
 func (a *App) reloadLocked() error {
-	cfg, err := a.source.load(false)
-	if err != nil {
-		return err
+	cfg, findings, awaitingRestart := config.Reload(a.first, a.given.options(false), a.source.options(false))
+	if len(findings.Errors) > 0 {
+		return &ConfigError{Path: cfg.Path, Findings: findings.Errors}
 	}
 	// An empty file is valid and lets everything through, and it is what an editor leaves in mid-save.
 	if slices.ContainsFunc(cfg.Warnings, func(f Finding) bool { return f.Code == config.EmptyFile }) {
@@ -40,32 +40,10 @@ func (a *App) reloadLocked() error {
 	if err := a.adopt(cfg); err != nil {
 		return err
 	}
-	if settings := a.awaitingRestart(); settings != nil {
-		a.Telemetry.Log.Warn().Strs("settings", settings).Msg("these settings have changed, and take effect only after a restart")
+	if awaitingRestart != nil {
+		a.Telemetry.Log.Warn().Strs("settings", awaitingRestart).Msg("these settings have changed, and take effect only after a restart")
 	}
 	return nil
-}
-
-// awaitingRestart names the settings that a start would now give another value, and a reload does not.
-func (a *App) awaitingRestart() (settings []string) {
-	was := a.first
-	now, _ := config.Load(was.Path, a.given.options(false)) // start-up will name any fault of theirs
-	for name, changed := range map[string]bool{
-		"listen":               now.Listen != was.Listen,
-		"admin_listen":         now.AdminListen != was.AdminListen,
-		"store":                now.Store != was.Store,
-		"tls":                  (now.TLS.CertFile == "") != (was.TLS.CertFile == ""),
-		"limits.headers":       now.Limits.Headers != was.Limits.Headers,
-		"limits.read_timeout":  now.Limits.ReadTimeout != was.Limits.ReadTimeout,
-		"limits.write_timeout": now.Limits.WriteTimeout != was.Limits.WriteTimeout,
-		"round_state":          now.RoundState != was.RoundState,
-	} {
-		if changed {
-			settings = append(settings, name)
-		}
-	}
-	slices.Sort(settings)
-	return settings
 }
 
 // Watch reloads on each signal and whenever the configuration's files change, until ctx ends. It

@@ -25,8 +25,9 @@ const (
 //
 // The Config is never nil, so that what was understood can be shown beside the
 // errors. It is fit to serve only if there are none.
-func Load(path string, opts Options) (*Config, Findings) {
-	l := newLoader(opts)
+func Load(path string, opts Options) (*Config, Findings) { return newLoader(opts).loadFile(path) }
+
+func (l *loader) loadFile(path string) (*Config, Findings) {
 	named := cmp.Or(path, l.env("TOOLGATE_CONFIG"))
 	path = cmp.Or(named, defaultPath)
 	data, err := readFile(path)
@@ -96,6 +97,8 @@ func (l *loader) loadTree(root *node) (*Config, Findings) {
 
 	l.loadKeys()
 	l.loadListeners()
+	l.loadOrigins()
+	l.loadTLS()
 	l.loadStore()
 	l.loadLimits()
 	l.loadTools()

@@ -65,8 +65,6 @@ func (l *loader) loadListeners() {
 		l.fail(at, "listen_without_auth",
 			"%s is not on loopback, so anyone who reaches it could spend your money. Define keys or %s, or set auth: none on a private network.", l.Listen, keyVariable)
 	}
-	l.loadOrigins()
-	l.loadTLS()
 }
 
 // listener returns an address as host:port. A port alone is on loopback.
