@@ -21,6 +21,7 @@ type providerEvent struct {
 	SummaryIndex int       `json:"summary_index"`
 	Delta        span.Raw  `json:"delta"` // not a string in every type of event
 	Logprobs     span.Raw  `json:"logprobs"`
+	Annotation   span.Raw  `json:"annotation"`
 	Item         span.Raw  `json:"item"`
 	Response     *response `json:"response"`
 	Error        span.Raw  `json:"error"`
@@ -106,6 +107,8 @@ func (d *decoder) Chunk(data []byte) error {
 		return d.delta(translate.Reasoning)
 	case "response.function_call_arguments.delta", "response.custom_tool_call_input.delta":
 		return d.delta(translate.FunctionCall)
+	case "response.output_text.annotation.added":
+		d.holdAnnotation()
 	case "response.output_item.added":
 		return d.item(event.OutputIndex, event.Item, false)
 	case "response.output_item.done":

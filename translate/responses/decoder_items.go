@@ -34,17 +34,11 @@ type outputItem struct {
 }
 
 type contentPart struct {
-	Type        string    `json:"type"`
-	Text        span.Text `json:"text"`
-	Refusal     span.Text `json:"refusal"`
-	Logprobs    span.Raw  `json:"logprobs"`
-	Annotations []struct {
-		Type  string `json:"type"`
-		URL   string `json:"url"`
-		Title string `json:"title"`
-		Start int    `json:"start_index"`
-		End   int    `json:"end_index"`
-	} `json:"annotations"`
+	Type        string       `json:"type"`
+	Text        span.Text    `json:"text"`
+	Refusal     span.Text    `json:"refusal"`
+	Logprobs    span.Raw     `json:"logprobs"`
+	Annotations []annotation `json:"annotations"`
 }
 
 const messageItem = "message"
@@ -60,6 +54,8 @@ type output struct {
 	phase translate.Phase
 	// parts are its neutral items, by position: one for each part of a message, and otherwise one at most.
 	parts []part
+	// held are the annotations that came as events, by the position of their part.
+	held map[int][]span.Raw
 	// paragraph is the part of a reasoning item that was written last.
 	paragraph       int
 	written, closed bool
@@ -231,17 +227,15 @@ func (d *decoder) completePart(out *output, position int, content *contentPart) 
 	default:
 		return
 	}
-	for _, note := range content.Annotations {
-		if note.Type == "url_citation" {
-			start := max(note.Start, 0)
-			citation := &translate.Citation{URL: note.URL, Title: note.Title, Start: start, End: max(note.End, start)}
-			d.emit(translate.Event{Kind: translate.EventCitation, Index: index, Citation: citation})
-		}
+	for i := range content.Annotations {
+		d.cite(index, &content.Annotations[i])
+		delete(out.held, position)
 	}
 }
 
 func (d *decoder) close(out *output, state *translate.State) {
 	for _, part := range out.parts {
+		d.citeHeld(out, part)
 		d.emit(translate.Event{Kind: translate.EventItemEnd, Index: part.index, State: state})
 	}
 	*out = output{kind: out.kind, closed: true}

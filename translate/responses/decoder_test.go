@@ -27,6 +27,10 @@ func done(position int, item string) string {
 	return streamed("output_item.done", position, `"item":`+item)
 }
 
+func annotated(annotation string) string {
+	return streamed("output_text.annotation.added", 0, `"content_index":0,"annotation":`+annotation)
+}
+
 func completed(items ...string) string {
 	return `{"status":"completed","output":[` + strings.Join(items, ",") + "]}"
 }
@@ -37,6 +41,7 @@ const (
 	reasoned = `{"type":"reasoning","id":"rs_1","summary":[{"type":"summary_text","text":"a"},{"type":"summary_text","text":"b"}],"encrypted_content":"final"}`
 	cited    = `{"type":"message","phase":"final_answer","content":[{"type":"output_text","text":"Київ","logprobs":[{"token":"K"}],` +
 		`"annotations":[{"type":"url_citation","url":"u","title":"T","start_index":0,"end_index":4},{"type":"file_path"}]},{"type":"refusal","refusal":"no"}]}`
+	linked   = `{"type":"url_citation","url":"u","title":"T","start_index":0,"end_index":4}`
 	calledF  = `{"type":"function_call","call_id":"a","namespace":"n","name":"f","arguments":"{}"}`
 	calledG  = `{"type":"custom_tool_call","call_id":"b","name":"g","input":"x"}`
 	searched = `{"type":"web_search_call","id":"ws_1","status":"completed","action":{"type":"search","query":"q","sources":[{"url":"u"},{"type":"api"}]}}`
@@ -62,6 +67,15 @@ var answers = []struct {
 		added(0, `{"type":"message","phase":"final_answer"}`), streamed("output_text.delta", 0, `"delta":"Ки","logprobs":[]`),
 		streamed("output_text.delta", 0, `"delta":"їв","logprobs":[{"token":"K"}]`), done(0, cited), last("completed", completed(cited))},
 		want: `0.0 text final_answer; 0.0 + Київ[{"token":"K"}]; 0.0 cites 0-4 u T; 0.1 refusal final_answer; 0.1 + no; 0.0 end; 0.1 end; ` + finished},
+	{name: "a citation that the item repeats", stream: []string{
+		added(0, `{"type":"message"}`), streamed("output_text.delta", 0, `"delta":"Київ"`), annotated(linked), done(0, cited), last("completed", completed(cited))},
+		want: "0.0 text; 0.0 + Київ; 0.0 cites 0-4 u T; 0.1 refusal; 0.1 + no; 0.0 end; 0.1 end; " + finished},
+	{name: "a citation that the item lacks", stream: []string{
+		added(0, `{"type":"message"}`), annotated(linked), streamed("output_text.delta", 0, `"delta":"Київ"`), annotated(`{"type":"file_path"}`), annotated("null"),
+		done(0, `{"type":"message","content":[{"type":"output_text","text":"Київ","annotations":[]}]}`), annotated(linked), last("completed", "{}")},
+		want: "0.0 text; 0.0 + Київ; 0.0 cites 0-4 u T; 0.0 end; " + finished},
+	{name: "a citation with no item", stream: []string{streamed("output_text.delta", 0, `"delta":"Київ"`), annotated(linked), last("completed", "{}")},
+		want: "0.0 text; 0.0 + Київ; 0.0 cites 0-4 u T; 0.0 end; " + finished},
 	{name: "calls, with and without deltas", whole: completed(calledF, calledG), stream: []string{
 		added(0, calledF), done(0, calledF), added(1, calledG), streamed("custom_tool_call_input.delta", 1, `"delta":"x"`), last("completed", completed(calledF, calledG))},
 		want: "0.0 call a n f; 0.0 + {}; 0.0 end; 0.1 custom b g; 0.1 + x; 0.1 end; " + finished},
