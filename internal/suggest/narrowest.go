@@ -14,7 +14,7 @@ import (
 )
 
 // narrowest returns the least that admits all of g's calls.
-func narrowest(name string, g *group) *Operation {
+func narrowest(name string, g *group, proxyRuns func(translate.ToolKind) bool) *Operation {
 	op := &Operation{Operation: policy.Operation{Name: name, Mode: policy.Enforce, Targets: []policy.Target{{Model: g.model}}}}
 	uses := map[translate.ToolKind][]shapeOfTool{}
 	var toolKeys, listed, plain bool
@@ -31,9 +31,10 @@ func narrowest(name string, g *group) *Operation {
 	outputLimit = min(outputLimit, cmp.Or(g.outputLimit, outputLimit))
 	for _, kind := range translate.ToolKinds {
 		if uses[kind] != nil {
-			op.admitTool(uses[kind])
+			op.admitTool(uses[kind], proxyRuns(kind))
 		}
 	}
+	op.limitUnlimited()
 
 	allowed, hasTools := &op.Overrides, len(op.Targets[0].Builtins) > 0
 	op.ToolsOnRequest = hasTools && plain
@@ -43,7 +44,26 @@ func narrowest(name string, g *group) *Operation {
 		op.Params[translate.MaxTokens] = span.Int(min(outputLimit, 1<<31-1))
 	}
 	op.Match, allowed.Extra = sortedSet(op.Match), sortedSet(allowed.Extra)
+	if op.ProxyTools != nil {
+		op.stayOpenIfUnsound()
+	}
 	return op
+}
+
+// stayOpenIfUnsound is for the proxy's tools, which an open operation can hand
+// out call by call in ways that an operation with a model cannot grant.
+func (op *Operation) stayOpenIfUnsound() {
+	findings := policy.Check(&op.Operation)
+	fault := slices.IndexFunc(findings, func(f policy.Finding) bool { return !f.Warning })
+	if fault < 0 {
+		return
+	}
+	var target policy.Target
+	for _, tool := range op.Targets[0].Builtins {
+		target.Builtins = append(target.Builtins, translate.Builtin{Kind: tool.Kind, Run: tool.Run})
+	}
+	*op = Operation{Operation: policy.Operation{Name: op.Name, Mode: policy.Open, Match: op.Match, Targets: []policy.Target{target}, Emulate: true}}
+	op.note("This stays open, since check would refuse it with its model: %s", findings[fault].Message)
 }
 
 func sortedSet(names []string) []string {
@@ -80,7 +100,7 @@ func (op *Operation) admitKeys(call *shape) {
 	}
 	op.MaxFunctions, op.MaxSchemaBytes = max(op.MaxFunctions, call.Functions), max(op.MaxSchemaBytes, call.SchemaBytes)
 	allowed.Functions = op.MaxFunctions > 0
-	allowed.ResponseFormat = allowed.ResponseFormat || call.Format != ""
+	allowed.ResponseFormat = allowed.ResponseFormat || cmp.Or(call.Format, translate.OutputText) != translate.OutputText
 	// The operation may have been given another model since the call.
 	op.Emulate = op.Emulate || call.Emulated ||
 		call.Format == translate.OutputJSONObject && !slices.Contains(op.Targets[0].Model.ResponseFormats, call.Format)
@@ -93,11 +113,17 @@ func roomFor(call *shape, model *catalog.Model) int {
 }
 
 // admitTool grants the least that admits all uses of one built-in tool.
-func (op *Operation) admitTool(uses []shapeOfTool) {
+func (op *Operation) admitTool(uses []shapeOfTool, proxyRuns bool) {
 	target := &op.Targets[0]
 	tool := translate.Builtin{Kind: uses[0].Kind, Run: uses[0].Run, Offline: true}
 	if slices.ContainsFunc(uses, func(use shapeOfTool) bool { return use.Run != tool.Run }) {
 		tool.Run = translate.RunAuto
+	}
+	if !proxyRuns && tool.Run == translate.RunProxy {
+		op.onlyObserve("Some calls ask for %s, which the proxy no longer runs.", tool.Kind)
+		return
+	} else if !proxyRuns {
+		tool.Run = translate.RunProvider
 	}
 	var taken []translate.ToolSetting
 	native := target.Model.Tools[tool.Kind]
@@ -138,14 +164,29 @@ func (op *Operation) admitTool(uses []shapeOfTool) {
 	target.Builtins = append(target.Builtins, tool)
 }
 
+// limitUnlimited gives the default limit to each tool that has none and runs with one.
+func (op *Operation) limitUnlimited() {
+	target := &op.Targets[0]
+	call := &policy.Bare(&op.Operation, target).Call
+	for i := range target.Builtins {
+		tool := &target.Builtins[i]
+		if native := call.Builtin(tool.Kind); tool.MaxUses == 0 && (native == nil || native.MaxUses > 0) {
+			tool.MaxUses = policy.DefaultUses
+		}
+	}
+}
+
 func widenLimits(tool *translate.Builtin, uses []shapeOfTool) {
 	const usualSize = "medium" // of a search that names none
-	size, wholePages := 0, false
+	size, wholePages, unlimited := 0, false, false
 	for _, use := range uses {
-		tool.MaxUses = max(tool.MaxUses, cmp.Or(use.MaxUses, policy.DefaultUses))
+		tool.MaxUses, unlimited = max(tool.MaxUses, use.MaxUses), unlimited || use.MaxUses == 0
 		tool.MaxContentTokens, wholePages = max(tool.MaxContentTokens, use.MaxContentTokens), wholePages || use.MaxContentTokens == 0
 		size = max(size, slices.Index(translate.ContextSizes, cmp.Or(use.ContextSize, usualSize)))
 		tool.Offline = tool.Offline && use.Offline
+	}
+	if unlimited && tool.MaxUses <= policy.DefaultUses {
+		tool.MaxUses = 0 // under run: auto, a limit would take the tool from a provider that has none
 	}
 	if wholePages {
 		tool.MaxContentTokens = 0

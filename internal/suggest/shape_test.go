@@ -22,8 +22,12 @@ var noOperations = sync.OnceValue(func() Current {
 		"anthropic": translate.HostAnthropic, "openai": translate.HostOpenAI, "gemini": translate.HostGemini, "local": translate.HostCompatible,
 	}, nil)
 	open := &policy.Operation{Name: "default", Mode: policy.Open, Match: []string{"*"}, Targets: make([]policy.Target, 1), Emulate: true}
-	return Current{Catalog: models, Operations: []*policy.Operation{open}, Implicit: true}
+	return Current{Catalog: models, Operations: []*policy.Operation{open}, ProxyRuns: webTools, Implicit: true}
 })
+
+func webTools(kind translate.ToolKind) bool {
+	return kind == translate.WebSearch || kind == translate.WebFetch
+}
 
 // recording returns the work of taking the shape of a call with these keys, whose answer has 700 tokens.
 func recording(t testing.TB, keys string, routed bool) func() []byte {

@@ -19,6 +19,8 @@ import (
 type Current struct {
 	Catalog    *catalog.Catalog
 	Operations []*policy.Operation
+	// ProxyRuns reports whether the proxy is able to run a built-in tool.
+	ProxyRuns func(translate.ToolKind) bool
 	// Implicit is set if the file has no operations, so that their names mean nothing to anyone.
 	Implicit bool
 }
@@ -165,7 +167,7 @@ func (s *sorter) operations() (operations []*Operation) {
 			if keepsName := whole || g.named && len(named) == 1; !keepsName {
 				name = s.freeName(g, taken)
 			}
-			operations = append(operations, narrowest(name, g))
+			operations = append(operations, narrowest(name, g, s.ProxyRuns))
 		}
 	}
 	return operations

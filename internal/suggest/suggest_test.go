@@ -23,7 +23,7 @@ func operation(name, model string, match ...string) *policy.Operation {
 }
 
 func with(operations ...*policy.Operation) Current {
-	return Current{Catalog: noOperations().Catalog, Operations: operations}
+	return Current{Catalog: noOperations().Catalog, Operations: operations, ProxyRuns: webTools}
 }
 
 func call(operation, alias, model string) string {
@@ -138,5 +138,12 @@ func TestARestrictionThatTheNewModelLacksIsNotDroppedSilently(t *testing.T) {
 		if op.Mode != want || (op.Notes != nil) != (want == policy.Observe) {
 			t.Errorf("%s gives mode %s and the notes %q", setting, op.Mode, op.Notes)
 		}
+	}
+}
+
+func TestAToolThatTheProxyNoLongerRunsIsLeftOut(t *testing.T) {
+	stored := strings.Replace(call("default", "gpt-4o", "openai/gpt-4o"), "}", `,"tools":[{"type":"get_time","run":"proxy"}]}`, 1)
+	if got := text(t, From([]string{stored}, noOperations())); !strings.Contains(got, "mode: observe") || strings.Contains(got, "type: get_time") {
+		t.Errorf("got\n%s", got)
 	}
 }

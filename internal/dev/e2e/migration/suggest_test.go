@@ -166,3 +166,53 @@ func TestExecutionsAreRecordedWithoutTheCallersOwnData(t *testing.T) {
 		t.Errorf("got %s", reply.Body)
 	}
 }
+
+func TestSuggestionLeavesAToolToWhoeverRanIt(t *testing.T) {
+	const (
+		settings      = `builtin_tools: {web_search: {backend: searxng, base_url: "${FAKE}"}}` + "\n"
+		gemini, auto  = "gemini-3.5-flash", "{type: web_search, run: auto}"
+		search, twice = `"tools":[{"type":"web_search"}]`, `"tools":[{"type":"web_search","max_uses":2}]`
+	)
+	for _, c := range []struct {
+		name, model, tool string
+		calls             []string
+		want              string // the mode, and max_uses
+	}{
+		{"no limit", gemini, auto, []string{search}, "enforce 0"},
+		{"a limit", gemini, auto, []string{twice}, "enforce 2"},
+		{"a limit on some calls", gemini, auto, []string{search, twice}, "enforce 0"},
+		{"a limit on all tools", gemini, auto, []string{search, search + `,"max_tool_calls":2`}, "enforce 0"},
+		{"sites that only the proxy keeps to", gemini, auto, []string{`"tools":[{"type":"web_search","allowed_domains":["example.com"]}]`}, "enforce 5"},
+		{"a provider that takes a limit", "claude-haiku-4-5", auto, []string{search}, "enforce 5"},
+		{"a tool that the proxy lacks", gemini, "{type: code_execution, run: auto}", []string{`"tools":[{"type":"code_execution"}]`}, "enforce 0"},
+		{"a model with no known window", "local/qwen3:8b", auto, []string{search}, "open 0"},
+		{"tools that the model takes only apart", "gemini-2.5-flash", "get_time", []string{search, `"tools":[{"type":"get_time"}]`}, "open 0"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			open := harness.Start(t, settings+"operations: {lab: {mode: open, match: ['*'], tools: ["+c.tool+"]}}")
+			var outcomes []string
+			for _, keys := range c.calls {
+				outcomes = append(outcomes, outcome(open, succeed(t, open.Chat(ask(c.model, keys)))))
+			}
+			s := suggestion(t, open)
+			suggested := harness.Start(t, settings+s.YAML) // which fails on whatever check does
+			if op := suggested.App.Live().Operations[0]; fmt.Sprintf("%s %d", op.Mode, op.Targets[0].Builtins[0].MaxUses) != c.want {
+				t.Errorf("want %s in\n%s", c.want, s.YAML)
+			}
+			for i, keys := range c.calls {
+				if now := outcome(suggested, suggested.Chat(ask(c.model, keys))); now != outcomes[i] {
+					t.Errorf("%s\nbefore: %s\n after: %s", keys, outcomes[i], now)
+				}
+			}
+		})
+	}
+}
+
+func TestPlainTextOpensNoResponseFormat(t *testing.T) {
+	text := ask("gpt-4o", `"response_format":{"type":"text"}`)
+	open := harness.Start(t, "")
+	succeed(t, open.Chat(text))
+	enforcing := harness.Start(t, suggestion(t, open).YAML)
+	succeed(t, enforcing.Chat(text))
+	contains(t, enforcing.Chat(ask("gpt-4o", `"response_format":{"type":"json_object"}`)).Body, "response_format_not_allowed")
+}
