@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"toolgate/internal/dev/transcript"
 	"toolgate/translate"
 	"toolgate/translate/anthropic"
 	"toolgate/translate/span"
@@ -240,6 +241,15 @@ func FuzzDecoder(f *testing.F) {
 		check(decodeWhole(t, &call{}, body))
 		check(decodeStream(t, &call{}, strings.Split(body, "\n")...))
 	})
+}
+
+func TestDecoderAllocations(t *testing.T) {
+	asked := new(call)
+	newDecoder := func(emit func(translate.Event)) translate.Decoder { return anthropic.NewDecoder(asked, budgeted, emit) }
+	transcript.WholeAllocates(t, 2, newDecoder, `{"type":"message","id":"msg_1","model":"m","role":"assistant","content":[`+says("Hello there")+
+		`],"stop_reason":"end_turn","usage":{"input_tokens":9,"output_tokens":2,"service_tier":"standard"}}`)
+	transcript.DeltaAllocates(t, 0, newDecoder, messageStart, `{"type":"content_block_start","index":0,"content_block":`+says("")+`}`,
+		`{"type":"content_block_delta","index":0,"delta":`+textDelta(" a few words")+`}`)
 }
 
 // textStream returns a decoder inside a text block, and a delta for it.

@@ -86,6 +86,12 @@ func TestDecoderRefusesACallWithNoName(t *testing.T) {
 	}
 }
 
+func TestDecoderAllocations(t *testing.T) {
+	transcript.WholeAllocates(t, 15, newDecoder, `{"id":"c","model":"m","usage":{"prompt_tokens":9,"completion_tokens":2},`+
+		`"choices":[{"index":0,"message":{"role":"assistant","content":"Hello there"},"finish_reason":"stop"}]}`)
+	transcript.DeltaAllocates(t, 0, newDecoder, `{"id":"c","model":"m","choices":[{"index":0,"delta":{"content":"Hello"},"logprobs":null,"finish_reason":null}]}`)
+}
+
 // The transcript fails on events that are malformed or out of order.
 func FuzzDecoder(f *testing.F) {
 	for _, chunks := range callStreams {

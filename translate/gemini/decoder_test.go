@@ -141,9 +141,16 @@ func FuzzDecoder(f *testing.F) {
 	})
 }
 
+const textDelta = `{"candidates":[{"content":{"parts":[{"text":"Hello there"}],"role":"model"},"index":0}],"usageMetadata":{"promptTokenCount":9,` +
+	`"candidatesTokenCount":2,"totalTokenCount":11,"promptTokensDetails":[{"modality":"TEXT","tokenCount":9}]},"modelVersion":"gemini-3.5-flash","responseId":"JSYaap7QC7Kc"}`
+
+func TestDecoderAllocations(t *testing.T) {
+	transcript.WholeAllocates(t, 12, newDecoder, strings.Replace(textDelta, `"index":0`, stop, 1))
+	transcript.DeltaAllocates(t, 0, newDecoder, textDelta)
+}
+
 func BenchmarkTextDelta(b *testing.B) {
-	data := []byte(`{"candidates":[{"content":{"parts":[{"text":"Hello there"}],"role":"model"},"index":0}],"usageMetadata":{"promptTokenCount":9,` +
-		`"candidatesTokenCount":2,"totalTokenCount":11,"promptTokensDetails":[{"modality":"TEXT","tokenCount":9}]},"modelVersion":"gemini-3.5-flash","responseId":"JSYaap7QC7Kc"}`)
+	data := []byte(textDelta)
 	decoder := newDecoder(func(translate.Event) {})
 	b.ReportAllocs()
 	for b.Loop() {

@@ -142,11 +142,19 @@ func FuzzDecoder(f *testing.F) {
 	})
 }
 
+const textDelta = `{"type":"response.output_text.delta","content_index":0,"delta":"Hello","item_id":"msg_0650041af59a85d4016967e46040a881918e0e903b86e7e03e",` +
+	`"logprobs":[],"obfuscation":"AuSfMuZWKZRmD","output_index":0,"sequence_number":4}`
+
+func TestDecoderAllocations(t *testing.T) {
+	transcript.WholeAllocates(t, 22, newDecoder, `{"id":"resp_1","model":"m","status":"completed","usage":{"input_tokens":9,"output_tokens":2},`+
+		`"output":[{"type":"message","id":"msg_1","content":[{"type":"output_text","text":"Hello there","annotations":[],"logprobs":[]}]}]}`)
+	transcript.DeltaAllocates(t, 0, newDecoder, added(0, `{"type":"message"}`), textDelta)
+}
+
 func BenchmarkTextDelta(b *testing.B) {
 	decoder := newDecoder(func(translate.Event) {})
 	err := decoder.Chunk([]byte(added(0, `{"type":"message"}`)))
-	data := []byte(`{"type":"response.output_text.delta","content_index":0,"delta":"Hello","item_id":"msg_0650041af59a85d4016967e46040a881918e0e903b86e7e03e",` +
-		`"logprobs":[],"obfuscation":"AuSfMuZWKZRmD","output_index":0,"sequence_number":4}`)
+	data := []byte(textDelta)
 	b.ReportAllocs()
 	for b.Loop() {
 		if err != nil {
