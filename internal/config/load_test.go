@@ -270,7 +270,9 @@ func TestSyntaxErrorsNameTheCause(t *testing.T) {
 		{"```yaml\nstore: a\n```", "Markdown", 1},
 		{"store:\u00a0a\nlisten: 1", "no-break space", 2},
 		{"{\n // a note\n \"store\": \"a\"\n}", "comment", 2},
-		{"// a note\nstore: a", "comment", 2},
+		{"// a note\nstore: a", "comment", 1},
+		{"// a note\n// and more\n{\n \"store\": \"a\"\n}", "comment", 1},
+		{"/* a note */\n{\n \"store\": \"a\"\n}", "comment", 1},
 		{"- SECRET", "mapping", 1},
 		{bomb, "aliases", 1},
 	} {

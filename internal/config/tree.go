@@ -112,6 +112,8 @@ func (l *loader) failSyntax(data []byte, err error) {
 		text, withPrevious = lines[at.line-1], strings.Join(lines[max(at.line-2, 0):at.line], "\n")
 	}
 	switch {
+	case bytes.HasPrefix(data, []byte("/")): // the parser reads on into the lines below
+		at.line, cause, mend = 1, "neither // nor /* starts a comment", "Use #."
 	case strings.Contains(cause, "anchor"), strings.Contains(cause, "alphabetic"):
 		cause, mend = "a value starts with * or &, and is not a known alias or an anchor", "Put the value in quotes, or define the anchor above."
 	case strings.Contains(cause, "escape"):
