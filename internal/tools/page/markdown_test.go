@@ -63,6 +63,32 @@ func TestOtherPagesKeepTheirText(t *testing.T) {
 	}
 }
 
+func TestHiddenTextIsLeftOutOfEveryPage(t *testing.T) {
+	for _, hidden := range []string{
+		`<div hidden><p>unseen</div>`, `<b hidden>unseen</b>`, `<img hidden src=a alt=unseen>`, `<template><p>unseen</template>`,
+		`<p style="color:red; DISPLAY : none !important">unseen</p>`, `<p style="visibility:hidden">unseen</p>`,
+		`<span aria-hidden="true">unseen</span>`, `<div role=dialog aria-modal=true>unseen</div>`,
+		`<table><tr><td aria-hidden=true>unseen<td>a</table>`,
+	} {
+		for _, source := range []string{hidden + hidden + "<p>The tide", strings.Replace(article(4000), "<h2>", hidden+"<h2>", 1)} {
+			if got := convert(t, source, enough).Text; strings.Contains(got, "unseen") || !strings.Contains(got, "The tide") {
+				t.Errorf("%s: got %.80q", hidden, got)
+			}
+		}
+	}
+}
+
+func TestWhatOnlyLooksHiddenIsRead(t *testing.T) {
+	for _, tag := range []string{
+		`<body style="display:none">`, `<html hidden>`, `<p aria-hidden=false>`, `<p style="backface-visibility:hidden">`,
+		`<p hidden=until-found>`, `<p aria-hidden=true class=mwe-math-fallback-image-inline>`,
+	} {
+		if got := convert(t, tag+"seen", enough).Text; got != "seen" {
+			t.Errorf("%s: got %q", tag, got)
+		}
+	}
+}
+
 func TestSelfClosedTagHidesNothing(t *testing.T) {
 	for _, tag := range []string{`<svg><title/><path d="M0"/></svg>`, "<title/>", `<textarea name="a"/>`, "<xmp/>"} {
 		if got := convert(t, tag+"<p>Hello<script>track()</script><p>World", enough).Text; got != "Hello\n\nWorld" {
@@ -90,6 +116,7 @@ func TestNumbersDoNotRunTogether(t *testing.T) {
 func TestCellsKeepTheirPlace(t *testing.T) {
 	for rows, want := range map[string]string{
 		`<tr><td>a<td>1<tr><td>b<td>2<tr><th>Sum<td>3`:                         "|a|1| |b|2| |Sum|3|",
+		`<tr><td aria-hidden=true>x<td>a<td hidden>y<tr><td>1<td>2`:            "||a| |1|2|",
 		`<tr><td>a|b<td>1<tr><td><code>c|d</code><td>2`:                        "|a\\|b|1| |`c|d`|2|",
 		`<tr><td colspan=2>a<td rowspan=2>b<td>c<tr><td>1<td>2<td>4`:           "|a||b|c| |1|2||4|",
 		`<tr><td rowspan=3>a<td>b<td>c<tr><td rowspan=2>d<td>e<tr><td>f`:       "|a|b|c| ||d|e| |||f|",

@@ -47,6 +47,7 @@ func parse(page string) (root *html.Node, whole bool, err error) {
 	if err != nil {
 		return nil, false, remote.Fail(remote.Unreadable, "the page is nested too deeply")
 	}
+	removeHidden(root)
 	for node := range root.Descendants() {
 		if node.Type == html.ElementNode {
 			setApart(node)
@@ -104,8 +105,6 @@ func restore(element *html.Node) {
 	switch {
 	case element.Namespace != "": // in SVG and MathML any name may stand anywhere
 		element.Data, element.DataAtom = "span", atom.Span
-	case element.DataAtom == atom.Template: // never shown
-		element.FirstChild, element.LastChild = nil, nil
 	case inert && slices.Contains(formatting, atom.Lookup([]byte(name))):
 		element.Data, element.DataAtom = name, atom.Lookup([]byte(name))
 	}
