@@ -76,17 +76,22 @@ func TestContentBecomesText(t *testing.T) {
 		site http.HandlerFunc
 		want string
 	}{
-		"plain text":          {serving("text/plain", "a *b* <c>"), "a *b* <c>"},
-		"JSON":                {serving("application/problem+json", `{"a":"`+lateAccent+`"}`), `{"a":"` + lateAccent + `"}`},
-		"undeclared UTF-8":    {serving("text/html", "<p>"+lateAccent), lateAccent},
-		"charset in header":   {serving("text/html; charset=windows-1251", "<p>\xca\xe8\xbf\xe2"), "Київ"},
-		"charset in meta":     {serving("text/html", "<meta charset=shift_jis><p>\x82\xa0\x82\xa2"), "あい"},
-		"UTF-16 with a mark":  {serving("text/plain", "\xff\xfeh\x00i\x00"), "hi"},
-		"UTF-8 with a mark":   {serving("text/plain", "\xef\xbb\xbfhi"), "hi"},
-		"no type":             {serving("", "<html><b>hi</b>"), "**hi**"},
-		"gzip":                {gzipped("packed"), "packed"},
-		"exactly the ceiling": {gzipped(strings.Repeat("a", 4<<20)), strings.Repeat("a", 4<<20)},
-		"user agent":          {func(w http.ResponseWriter, r *http.Request) { _, _ = io.WriteString(w, r.UserAgent()) }, "toolgate/web_read"},
+		"plain text":            {serving("text/plain", "a *b* <c>"), "a *b* <c>"},
+		"JSON":                  {serving("application/problem+json", `{"a":"`+lateAccent+`"}`), `{"a":"` + lateAccent + `"}`},
+		"undeclared UTF-8":      {serving("text/html", "<p>é"+lateAccent), "é" + lateAccent},
+		"undeclared text":       {serving("text/markdown", lateAccent), lateAccent},
+		"undeclared legacy":     {serving("text/html", "<p>caf\xe9"), "café"},
+		"charset in header":     {serving("text/html; charset=windows-1251", "<p>\xca\xe8\xbf\xe2"), "Київ"},
+		"charset in meta":       {serving("text/html", "<meta charset=shift_jis><p>\x82\xa0\x82\xa2"), "あい"},
+		"ISO-2022-JP in meta":   {serving("text/html", "<meta charset=iso-2022-jp><p>\x1b$B$\"$$\x1b(B"), "あい"},
+		"ISO-2022-JP in header": {serving("text/plain; charset=ISO-2022-JP", "\x1b$B$\"$$\x1b(B"), "あい"},
+		"meta in plain text":    {serving("text/plain", "<meta charset=koi8-r>é"), "<meta charset=koi8-r>é"},
+		"UTF-16 with a mark":    {serving("text/plain", "\xff\xfeh\x00i\x00"), "hi"},
+		"UTF-8 with a mark":     {serving("text/plain", "\xef\xbb\xbfhi"), "hi"},
+		"no type":               {serving("", "<html><b>hi</b>"), "**hi**"},
+		"gzip":                  {gzipped("packed"), "packed"},
+		"exactly the ceiling":   {gzipped(strings.Repeat("a", 4<<20)), strings.Repeat("a", 4<<20)},
+		"user agent":            {func(w http.ResponseWriter, r *http.Request) { _, _ = io.WriteString(w, r.UserAgent()) }, "toolgate/web_read"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			if page, err := read(t, NewReader(testLimits()), serve(t, c.site)); err != nil || page.Text != c.want {
