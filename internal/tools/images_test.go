@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"toolgate/translate"
 	"toolgate/translate/span"
@@ -33,6 +34,8 @@ type studio struct {
 	mu      sync.Mutex
 	status  string
 	waiting func() // if set, jobs never end
+	queuing func() // if set, runs before a job's id is given
+	forgot  func() // if set, runs when a job leaves the history
 	looks   int
 	posts   []string
 	uploads map[string]string
@@ -69,6 +72,9 @@ func (s *studio) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		if json.NewDecoder(r.Body).Decode(&body) != nil {
 			w.WriteHeader(http.StatusBadRequest)
 		}
+		if s.queuing != nil {
+			s.queuing()
+		}
 		s.nodes, s.looks, answer = body.Prompt, 0, `{"prompt_id":"job","number":1,"node_errors":{}}`
 	case "GET /history/job":
 		if s.looks++; s.waiting != nil {
@@ -85,6 +91,9 @@ func (s *studio) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	default:
 		body, _ := io.ReadAll(r.Body)
 		s.posts = append(s.posts, r.URL.Path+" "+string(body))
+		if r.URL.Path == "/history" && s.forgot != nil {
+			s.forgot()
+		}
 	}
 	_, _ = io.WriteString(w, answer)
 }
@@ -206,6 +215,24 @@ func TestAbandonedJobIsStopped(t *testing.T) {
 	_, err := s.Images(ctx, ImageRequest{Prompt: "a"})
 	want := []string{`/queue {"delete":["job"]}`, `/interrupt {"prompt_id":"job"}`, `/history {"delete":["job"]}`}
 	if err == nil || !slices.Equal(s.posts, want) {
+		t.Errorf("got %v after %v", err, s.posts)
+	}
+}
+
+func TestJobAbandonedWhileBeingQueuedIsStopped(t *testing.T) {
+	s := newStudio(t, "")
+	ctx, hangUp := context.WithCancel(t.Context())
+	returned, forgotten := make(chan struct{}), make(chan struct{})
+	s.queuing = func() { hangUp(); <-returned }
+	s.forgot = func() { close(forgotten) }
+	_, err := s.Images(ctx, ImageRequest{Prompt: "a"})
+	close(returned)
+	select {
+	case <-forgotten:
+	case <-time.After(10 * time.Second):
+		t.Fatal("the job was left in the queue")
+	}
+	if err == nil || s.posts[0] != `/queue {"delete":["job"]}` {
 		t.Errorf("got %v after %v", err, s.posts)
 	}
 }

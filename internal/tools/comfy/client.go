@@ -24,6 +24,8 @@ const (
 	// The history is asked for soon at first, and then less and less often.
 	firstPoll, slowestPoll = 10 * time.Millisecond, 500 * time.Millisecond
 	cleanUpTimeout         = 2 * time.Second
+	// lateID is how long the id of an abandoned job is waited for. A server that loads a model answers slowly.
+	lateID = time.Minute
 )
 
 // A Client talks to one server.
@@ -103,7 +105,38 @@ func (c *Client) upload(ctx context.Context, image []byte) (string, error) {
 	return path.Join(stored.Subfolder, stored.Name), err
 }
 
-func (c *Client) queue(ctx context.Context, graph span.Raw) (id string, err error) {
+// queue returns the id of a new job. Only that id can stop the job, so the
+// request outlives ctx, and a job whose id comes too late is stopped then.
+func (c *Client) queue(ctx context.Context, graph span.Raw) (string, error) {
+	type receipt struct {
+		id  string
+		err error
+	}
+	queued := make(chan receipt)
+	if ctx.Err() == nil {
+		go func() {
+			patient, cancel := context.WithCancel(context.WithoutCancel(ctx))
+			defer cancel()
+			defer context.AfterFunc(ctx, func() { time.AfterFunc(lateID, cancel) })()
+			id, err := c.submit(patient, graph)
+			select {
+			case queued <- receipt{id, err}:
+			case <-ctx.Done():
+				if err == nil {
+					c.forget(ctx, id, false)
+				}
+			}
+		}()
+	}
+	select {
+	case r := <-queued:
+		return r.id, r.err
+	case <-ctx.Done():
+		return "", remote.Explain(ctx, nil, remote.Unavailable, "the job was abandoned")
+	}
+}
+
+func (c *Client) submit(ctx context.Context, graph span.Raw) (id string, err error) {
 	var w span.Writer
 	w.Object("").Raw("prompt", graph).End()
 	status, body, err := c.server.Do(ctx, post("/prompt", &w))
