@@ -219,7 +219,7 @@ func (m *loopModel) finish(outcome loop.Outcome) {
 		*reason = translate.FinishIncomplete
 	}
 	for part := range c.Of(translate.Text) {
-		for _, citation := range m.loop.Citations(part.Text.Unquote()) {
+		for _, citation := range m.loop.Citations(part.Text.Unquote(), m.Call.Output.JSON() || m.Emulated.JSON) {
 			part.Cite(citation)
 		}
 	}

@@ -80,15 +80,14 @@ func oneLine(s string, limit int) string {
 	return strings.Clone(clip(strings.Join(strings.Fields(strings.ToValidUTF8(s, "\uFFFD")), " "), limit))
 }
 
-// marks matches code, where items[1] cites nothing, and the ways in which models
-// write a citation: [1], [1, 2], [1-3], [^1], 【1】 and 【1†source】.
+// marks matches the ways in which models write a citation: [1], [1, 2], [1-3], [^1], 【1】 and 【1†source】.
 var marks = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile("(?s:```.*?(?:```|$))|`[^`\n]*`|" + `[\[【]\^?(\d{1,6}(?: ?[,;，、–-] ?\d{1,6})*)(?:†[^\]】\n]{0,40})?[\]】]`)
+	return regexp.MustCompile(`[\[【]\^?(\d{1,6}(?: ?[,;，、–-] ?\d{1,6})*)(?:†[^\]】\n]{0,40})?[\]】]`)
 })
 
 // Citations returns a citation for each of answer's references to a numbered
 // result. Each covers the mark itself, counted in code points.
-func (s *Session) Citations(answer string) []translate.Citation {
+func (s *Session) Citations(answer string, wantsJSON bool) []translate.Citation {
 	if !strings.ContainsAny(answer, "[【") {
 		return nil
 	}
@@ -99,10 +98,7 @@ func (s *Session) Citations(answer string) []translate.Citation {
 	}
 	var citations []translate.Citation
 	var counted, end int // a place in answer, in bytes and in code points
-	for _, match := range marks().FindAllStringSubmatchIndex(answer, -1) {
-		if isCode := match[2] < 0; isCode {
-			continue
-		}
+	for _, match := range marks().FindAllSubmatchIndex(prose(answer, wantsJSON), -1) {
 		start := end + utf8.RuneCountInString(answer[counted:match[0]])
 		counted, end = match[1], start+utf8.RuneCountInString(answer[match[0]:match[1]])
 		for _, r := range s.citedLocked(answer[match[2]:match[3]]) {
