@@ -2,6 +2,7 @@ package run
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -26,14 +27,29 @@ type turnState struct {
 	Content span.Text `json:"content,omitempty"`
 	// References are the numbered results of the proxy's tools.
 	References []tools.Reference `json:"references,omitempty"`
+	// Asked has the digests of the user's messages before a turn that has no call's id to be found by.
+	Asked []uint64 `json:"asked,omitempty"`
 
 	expires time.Time
+}
+
+// follows reports whether asked are the questions before s, perhaps with some left out.
+func (s *turnState) follows(asked []uint64) bool {
+	rest := s.Asked
+	for _, question := range asked {
+		i := slices.Index(rest, question)
+		if i < 0 {
+			return s.Asked == nil
+		}
+		rest = rest[i+1:]
+	}
+	return true
 }
 
 // bytes returns about how much memory s takes.
 func (s *turnState) bytes() int {
 	const perEntry = 200
-	size := len(s.Content) + perEntry*(1+len(s.WireIDs))
+	size := len(s.Content) + 8*len(s.Asked) + perEntry*(1+len(s.WireIDs))
 	for _, reference := range s.References {
 		size += perEntry + len(reference.URL) + len(reference.Title)
 	}

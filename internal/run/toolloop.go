@@ -4,7 +4,8 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
-	"encoding/hex"
+	"encoding/binary"
+	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -240,7 +241,8 @@ func (m *loopModel) finish(outcome loop.Outcome) {
 func (a *attempt) keepReferences(c *translate.Choice) {
 	found := slices.ContainsFunc(a.answer().Tools, func(use translate.Use) bool { return use.Proxied && len(use.Sources) > 0 })
 	if content := a.givenText(c); found && !content.Blank() {
-		a.States.put(a.ctx, a.x.Scope, answerKey(a.history.original, content), &turnState{References: a.loop.References()}, !a.x.Result.Grounded())
+		state := &turnState{References: a.loop.References(), Asked: questions(a.history.original)}
+		a.States.put(a.ctx, a.x.Scope, a.answerKey(state.Asked, content), state, !a.x.Result.Grounded())
 	}
 }
 
@@ -257,43 +259,56 @@ func (a *attempt) addText(text string) {
 	a.pass(&translate.Event{Kind: translate.EventItemEnd, Index: at.Index}, part)
 }
 
-// answerKey is the key of the numbered results behind an answer, which has no call's id to go by.
-// A short answer is given to many of an app's users, so its key also has what this one said before.
-func answerKey(before []translate.Message, content span.Text) string {
-	const distinctive = 256 // bytes
-	answer := strings.TrimSpace(tools.WithoutInlineImages(content).Unquote())
-	hash := sha256.New()
-	hash.Write([]byte(answer))
-	if len(answer) >= distinctive {
-		before = nil
-	}
-	for i := range before {
-		if m := &before[i]; m.Role == translate.User {
-			hash.Write([]byte("\x00" + strings.TrimSpace(join(m.Texts(nil, "")).Unquote())))
+// questions returns a digest of each of the user's messages.
+func questions(messages []translate.Message) (digests []uint64) {
+	for i := range messages {
+		if m := &messages[i]; m.Role == translate.User {
+			sum := sha256.Sum256([]byte(strings.TrimSpace(join(m.Texts(nil, "")).Unquote())))
+			digests = append(digests, binary.BigEndian.Uint64(sum[:]))
 		}
 	}
-	return "answer-" + hex.EncodeToString(hash.Sum(nil))
+	return digests
+}
+
+// answerKey is the key of the numbered results behind an answer, which has no call's id to go by.
+// Many of an app's users may get one answer, so the key also has who asked, and the last of their
+// questions: an app may trim the earlier ones.
+func (a *attempt) answerKey(asked []uint64, content span.Text) string {
+	var params translate.Params // as sent: the plan has only those that the model takes
+	for _, key := range a.x.Request.Keys {
+		if key.Use == translate.KeyParam {
+			params[key.Param] = key.Value
+		}
+	}
+	user := cmp.Or(params[translate.SafetyIdentifier].Text(), params[translate.EndUser].Text()).Unquote()
+	answer := strings.TrimSpace(tools.WithoutInlineImages(content).Unquote())
+	return fmt.Sprintf("answer-%x", sha256.Sum256(fmt.Appendf(nil, "%q %x %s", user, asked[max(0, len(asked)-1):], answer)))
 }
 
 // earlierReferences returns the numbered results of the last turn that had any.
 func (a *attempt) earlierReferences() []tools.Reference {
 	const turnsBack = 8
 	var keys []string
-	for i, m := range slices.Backward(a.history.original) {
+	var askedBefore [][]uint64 // for each key
+	asked := questions(a.history.original)
+	for _, m := range slices.Backward(a.history.original) {
+		if m.Role == translate.User {
+			asked = asked[:len(asked)-1]
+		}
 		if m.Role != translate.Assistant {
 			continue
 		}
 		key := messageKey(&m)
 		if key == "" {
-			key = answerKey(a.history.original[:i], join(m.Texts(nil, "")))
+			key = a.answerKey(asked, join(m.Texts(nil, "")))
 		}
-		if keys = append(keys, key); len(keys) == turnsBack {
+		if keys, askedBefore = append(keys, key), append(askedBefore, asked); len(keys) == turnsBack {
 			break
 		}
 	}
 	states := a.States.get(a.ctx, a.x.Scope, keys)
-	for _, key := range keys {
-		if state := states[key]; state != nil && state.References != nil {
+	for i, key := range keys {
+		if state := states[key]; state != nil && state.References != nil && state.follows(askedBefore[i]) {
 			return state.References
 		}
 	}

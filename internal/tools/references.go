@@ -29,6 +29,9 @@ type Reference struct {
 	Number int    `json:"number"`
 	URL    string `json:"url"`
 	Title  string `json:"title,omitempty"`
+	// Given marks a URL from the conversation's own messages. It may be private,
+	// so it is handed on only to a conversation that has it too.
+	Given bool `json:"given,omitempty"`
 
 	snippet string
 }
@@ -56,7 +59,7 @@ func (s *Session) referLocked(address *url.URL, title, snippet string) Reference
 	i := slices.IndexFunc(s.references, func(r Reference) bool { return r.URL == link })
 	if i < 0 {
 		i = len(s.references)
-		s.references = append(s.references, Reference{Number: 1, URL: link})
+		s.references = append(s.references, Reference{Number: 1, URL: link, Given: s.given.has(address)})
 		if i > 0 {
 			s.references[i].Number += s.references[i-1].Number
 		}

@@ -22,10 +22,10 @@ type Session struct {
 
 	mu         sync.Mutex
 	earlier    func() []Reference // nil once it has been asked
-	known      knownURLs
-	scanned    bool        // known has the URLs of messages
-	references []Reference // by rising number
-	images     []span.Text // in base64; "" for one that the user gave by URL or id
+	found      knownURLs          // by searches
+	given      knownURLs          // in messages; nil until they are scanned
+	references []Reference        // by rising number
+	images     []span.Text        // in base64; "" for one that the user gave by URL or id
 }
 
 // NewSession starts a turn of the conversation in messages, which must include
@@ -33,7 +33,7 @@ type Session struct {
 // set, finds what [Session.References] returned for the turn before. A turn that
 // needs no numbered result never calls it.
 func (b *Box) NewSession(messages []translate.Message, earlier func() []Reference) *Session {
-	s := &Session{box: b, messages: messages, earlier: earlier, known: knownURLs{}}
+	s := &Session{box: b, messages: messages, earlier: earlier, found: knownURLs{}}
 	for item := range s.supplied {
 		if item.Kind == translate.Image && item.Media != nil {
 			s.images = append(s.images, item.Media.Data)
@@ -46,7 +46,11 @@ func (b *Box) NewSession(messages []translate.Message, earlier func() []Referenc
 func (s *Session) lockReferences() {
 	s.mu.Lock()
 	if s.earlier != nil {
-		s.references, s.earlier = slices.Clone(s.earlier()), nil
+		s.references = slices.DeleteFunc(slices.Clone(s.earlier()), func(r Reference) bool {
+			address, ok := canonicalURL(r.URL)
+			return r.Given && (!ok || !s.givenLocked(address))
+		})
+		s.earlier = nil
 	}
 }
 
@@ -67,19 +71,23 @@ func (s *Session) supplied(yield func(*translate.Item) bool) {
 // for a URL that no search returned, since a long one takes milliseconds.
 func (s *Session) mayReadLocked(address *url.URL) bool {
 	for _, reference := range s.references {
-		s.known.add(reference.URL)
+		s.found.add(reference.URL)
 	}
-	if !s.scanned && !s.known.has(address) {
-		s.scanned = true
+	return s.found.has(address) || s.givenLocked(address)
+}
+
+func (s *Session) givenLocked(address *url.URL) bool {
+	if s.given == nil {
+		s.given = knownURLs{}
 		for item := range s.supplied {
 			if item.Kind == translate.Text {
-				s.known.addFrom(item.Text.Unquote())
+				s.given.addFrom(item.Text.Unquote())
 			} else if item.Media != nil {
-				s.known.add(item.Media.URL.Unquote())
+				s.given.add(item.Media.URL.Unquote())
 			}
 		}
 	}
-	return s.known.has(address)
+	return s.given.has(address)
 }
 
 // Found makes readable what a provider's own search returned.
@@ -87,7 +95,7 @@ func (s *Session) Found(sources []translate.Source) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, source := range sources {
-		s.known.add(source.URL)
+		s.found.add(source.URL)
 	}
 }
 

@@ -178,8 +178,8 @@ func TestConversationIsScannedOnlyToReadAURLFromIt(t *testing.T) {
 	w.hits = []hit{{URL: w.url + "/found"}}
 	s := w.asked("See " + w.url + "/given")
 	s.Run(t.Context(), searchTool, `{"query":"tides"}`, ample)
-	if got := fetch(t, s, "1"); !got.Billable || s.scanned {
-		t.Errorf("a result was read as %+v, with scanned=%v", got, s.scanned)
+	if got := fetch(t, s, "1"); !got.Billable || s.given != nil {
+		t.Errorf("a result was read as %+v, with scanned=%v", got, s.given != nil)
 	}
 	if got := fetch(t, s, w.url+"/given"); !got.Billable {
 		t.Errorf("the user's URL was read as %+v", got)

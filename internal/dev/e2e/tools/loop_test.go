@@ -211,20 +211,44 @@ func TestSecondResultCanBeOpenedInALaterTurn(t *testing.T) {
 	})
 }
 
-// An app's users share its key, and a short answer is given in many of their conversations.
-func TestCommonAnswerHandsNoResultsToAnotherConversation(t *testing.T) {
-	w := newWorld(t, setup{})
-	long := strings.Repeat("It is a lease of a flat. ", 12)
-	question, private := user("Is "+w.site+"/lease?token=mine signed?"), w.site+"/lease?token=mine"
-	cited := func(messages ...string) []string {
-		w.Fake.Queue(says("See [1]."))
-		return texts(w.ask(false, "", append(messages, user("Source?"))...).facts.Get("citations.#.url"))
+// An app's users share its key, and may be given the same answer.
+func TestResultsStayInTheirConversation(t *testing.T) {
+	const ann, bob = `"user":"ann",`, `"user":"bob",`
+	system := func(text string) string { return `{"role":"system","content":` + quoted(text) + `}` }
+	for _, text := range []string{"Yes.", strings.Repeat("It is open all day. ", 20)} {
+		w := newWorld(t, setup{})
+		cited := func(keys string, messages ...string) []string {
+			w.Fake.Queue(says("See [1] and [3]."))
+			return texts(w.ask(false, keys, append(messages, user("Source?"))...).facts.Get("citations.#.url"))
+		}
+		found, private := w.site+"/clinic/1", w.site+"/booking?token=mine"
+		booking, hello, topic, question := system("Booking: "+private), user("Hello."), user("I need a clinic."), user("Is it open?")
+		w.Fake.Queue(calls(search("clinic")), calls(fetch(private)), says(text))
+		answer := w.ask(false, ann, booking, hello, topic, question).message()
+
+		both := []string{found, private}
+		equal(t, "the same conversation", cited(ann, booking, hello, topic, question, answer), both)
+		equal(t, "its start trimmed", cited(ann, booking, question, answer), both)
+		equal(t, "its middle trimmed", cited(ann, booking, hello, question, answer), both)
+		equal(t, "new instructions", cited(ann, system("It is noon. Booking: "+private), hello, topic, question, answer), both)
+		equal(t, "without the URL that was given", cited(ann, system("No booking."), question, answer), []string{found})
+		equal(t, "another question", cited(ann, booking, user("Is the sea open?"), answer), nil)
+		equal(t, "no question", cited(ann, booking, answer), nil)
+		equal(t, "another topic", cited(ann, booking, hello, user("I need a shop."), question, answer), nil)
+		equal(t, "another end user", cited(bob, booking, hello, topic, question, answer), nil)
 	}
-	w.Fake.Queue(calls(fetch(private)), says("Yes."), calls(fetch(private)), says(long))
-	short, distinct := w.ask(false, "", question).message(), w.ask(false, "", question).message()
-	equal(t, "the same conversation", cited(question, short), []string{private})
-	equal(t, "another conversation", cited(user("Is water wet?"), short), nil)
-	equal(t, "a long answer, after its question was dropped", cited(user("Hello."), distinct), []string{private})
+}
+
+func TestListInAJSONAnswerIsNoCitation(t *testing.T) {
+	const text = `{"days":[1, 2],"why":"The \"moon\" [2].","grid":[[1],[2]]}`
+	eachWay(t, func(t *testing.T, model string, streamed bool) {
+		w := newWorld(t, setup{model: model})
+		w.Fake.Queue(calls(search("tides")), says(text))
+		a := w.ask(streamed, `"response_format":{"type":"json_object"},`, user("Tides, as JSON?"))
+		equal(t, "content", a.content, text)
+		equal(t, "annotations", len(a.annotations), 1)
+		equal(t, "citations", texts(a.facts.Get("citations.#.url")), []string{w.site + "/tides/2"})
+	})
 }
 
 func TestProxyReadsWhatTheProvidersOwnSearchFound(t *testing.T) {
