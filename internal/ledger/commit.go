@@ -28,11 +28,17 @@ const (
 // A draft is a batch with what the ledger needs to gather it and to hear its outcome.
 type draft struct {
 	batch
+	putIndex
 	attempt  *attempt
-	size     int
-	latest   map[recordKey]int // the place in Puts of each record's last value
-	chunks   map[int64]int     // the place in Puts of each second's last chunk of traces
-	reserved []*Reservation    // one for each of Opened
+	whole    bool           // Puts must go with it
+	reserved []*Reservation // one for each of Opened
+}
+
+// A putIndex describes a draft's Puts.
+type putIndex struct {
+	size   int
+	latest map[recordKey]int // the place of each record's last value
+	chunks map[int64]int     // the place of each second's last chunk of traces
 }
 
 type recordKey struct {
@@ -64,10 +70,9 @@ func (a *attempt) wait(ctx context.Context) error {
 
 func (l *Ledger) newDraft(number int64) *draft {
 	return &draft{
-		batch:   batch{Writer: l.writer, Number: number},
-		attempt: newAttempt(),
-		latest:  map[recordKey]int{},
-		chunks:  map[int64]int{},
+		batch:    batch{Writer: l.writer, Number: number},
+		putIndex: putIndex{latest: map[recordKey]int{}, chunks: map[int64]int{}},
+		attempt:  newAttempt(),
 	}
 }
 
@@ -93,6 +98,13 @@ func (l *Ledger) backloggedLocked() bool { return l.closed || l.pending.size > b
 
 // hurryLocked starts a commit of all that is pending.
 func (l *Ledger) hurryLocked() *attempt {
+	l.pending.whole = true
+	return l.hurryBooksLocked()
+}
+
+// hurryBooksLocked starts a commit of the holds and bookings. Records can wait for
+// the next tick: strict budgets commit hundreds of times a second, and each shelf adds pages.
+func (l *Ledger) hurryBooksLocked() *attempt {
 	select {
 	case l.wake <- struct{}{}:
 	default:
@@ -116,16 +128,16 @@ func (l *Ledger) commitLoop() {
 	defer ticker.Stop()
 	swept, committed, healthy := l.now(), l.now(), true
 	for {
-		due := false
+		hurried := false
 		select {
 		case <-l.stop:
 			return
 		case <-l.wake:
-			due = true
+			hurried = true
 			runtime.Gosched() // calls that are ready to run can still join this commit
 		case <-ticker.C:
 		}
-		now := l.now()
+		now, due := l.now(), hurried
 		if now.Sub(swept).Abs() >= sweepInterval {
 			l.sweep(ctx, now, healthy)
 			swept, due = now, due || l.shared || now.Sub(committed) >= idleInterval
@@ -133,7 +145,7 @@ func (l *Ledger) commitLoop() {
 		if !due && !l.hasWork() {
 			continue
 		}
-		err := l.commit(ctx)
+		err := l.commit(ctx, hurried)
 		if healthy != (err == nil) && l.onHealth != nil {
 			l.onHealth(err)
 		}
@@ -174,27 +186,31 @@ func (l *Ledger) forfeitOverdue(ctx context.Context, at int64) error {
 	return err
 }
 
-// commit sends what is pending. A batch that failed goes first, unchanged,
-// since the store may have applied it.
-func (l *Ledger) commit(ctx context.Context) error {
+// commit sends what is pending or, if hurried, what it was hurried for. A batch
+// that failed goes first, unchanged, since the store may have applied it.
+func (l *Ledger) commit(ctx context.Context, hurried bool) error {
 	if l.sending != nil {
 		if err := l.send(ctx); err != nil {
 			return err
 		}
 	}
-	l.cut()
+	l.cut(hurried)
 	return l.send(ctx)
 }
 
 // cut completes the pending draft and starts the next.
-func (l *Ledger) cut() {
+func (l *Ledger) cut(hurried bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	select {
 	case <-l.wake: // this commit answers it
 	default:
 	}
-	d := l.pending
+	d, next := l.pending, l.newDraft(l.pending.Number+1)
+	if d.BooksOnly = hurried && !d.whole; d.BooksOnly {
+		d.Puts, next.Puts = nil, d.Puts
+		d.putIndex, next.putIndex = next.putIndex, d.putIndex
+	}
 	d.Added = l.rows.drain(d.Added)
 	for _, a := range l.accounts {
 		d.Added = a.loose.appendTo(d.Added, a.id)
@@ -209,7 +225,7 @@ func (l *Ledger) cut() {
 	if l.shared {
 		d.Puts = append(d.Puts, put{Shelf: writerShelf, Key: l.writer, Value: []byte{}, Expires: l.now().Add(lease).UnixMilli()})
 	}
-	l.sending, l.pending = d, l.newDraft(d.Number+1)
+	l.sending, l.pending = d, next
 }
 
 func (l *Ledger) send(ctx context.Context) error {

@@ -219,7 +219,13 @@ func (db *fileDB) transact(run func(func(*bolt.Tx) error) error, work func(table
 	return db.guard(func() error {
 		return run(func(tx *bolt.Tx) error {
 			var failure error
-			err := work(func(name string) table { return fileTable{tx.Bucket([]byte(name)), &failure} })
+			err := work(func(name string) table {
+				bucket := tx.Bucket([]byte(name))
+				if name == holdTable {
+					bucket.FillPercent = 1 // its keys only rise
+				}
+				return fileTable{bucket, &failure}
+			})
 			return cmp.Or(failure, err)
 		})
 	})

@@ -150,7 +150,7 @@ func (l *Ledger) recover(ctx context.Context) error {
 	if err := l.forfeitOverdue(ctx, math.MaxInt64); err != nil {
 		return err
 	}
-	return l.commit(ctx)
+	return l.commit(ctx, false)
 }
 
 // Shared reports whether other processes see the same store.
@@ -179,7 +179,7 @@ func (l *Ledger) close() error {
 	l.admitWaitersLocked()
 	l.expireLocked(math.MaxInt64)
 	l.mu.Unlock()
-	err := l.commit(context.Background())
+	err := l.commit(context.Background(), false)
 
 	l.mu.Lock()
 	l.pending.attempt.finish(errClosed)

@@ -54,7 +54,9 @@ func (s *localStore) commit(_ context.Context, b *batch) (result outcome, err er
 		if !bytes.Equal(meta.get(last), this) {
 			meta.put(last, this)
 			book(tx, b)
-			s.shelve(tx, b)
+			if !b.BooksOnly {
+				s.shelve(tx, b)
+			}
 		}
 		if meta.get([]byte(secretKey)) == nil {
 			meta.put([]byte(secretKey), []byte(b.Secret))

@@ -79,7 +79,7 @@ func (l *Ledger) openRedis(ctx context.Context, location string) error {
 	}
 	l.store = s
 	if err = s.explain(err); err == nil {
-		err = l.commit(ctx)
+		err = l.commit(ctx, false)
 	}
 	switch {
 	case err == nil:

@@ -90,7 +90,7 @@ func (l *Ledger) openLocked(stakes []stake, a *Attempt, now time.Time) *Reservat
 		r.strict = r.strict || s.strict
 	}
 	if r.strict && l.durable {
-		r.stored = l.hurryLocked()
+		r.stored = l.hurryBooksLocked()
 	}
 	return r
 }

@@ -40,6 +40,8 @@ type batch struct {
 	Opened  []hold    `json:"opened,omitempty"`
 	Retired []string  `json:"retired,omitempty"` // fields of the balances to delete
 	Puts    []put     `json:"puts,omitempty"`
+	// BooksOnly lets a store leave expired records for a later batch.
+	BooksOnly bool `json:"-"`
 }
 
 // An outcome is a store's answer to a batch.
