@@ -2,7 +2,6 @@ package proxy
 
 import (
 	"strconv"
-	"sync"
 	"time"
 
 	"toolgate/translate/span"
@@ -18,20 +17,10 @@ type outflow struct {
 	whole   bool // and so has the end
 }
 
-// A stream is idle nearly all its life, so it has a buffer only while it has something to send.
-var buffers = sync.Pool{New: func() any { return new(span.Writer) }}
-
-func borrowBuffer() *span.Writer { return buffers.Get().(*span.Writer) }
-
-func returnBuffer(w *span.Writer) {
-	w.Reset()
-	buffers.Put(w)
-}
-
 // flow sends more of the reply's body in one write, after the head if that is still due.
 func (x *exchange) flow(data []byte, last bool) error {
-	packet := borrowBuffer()
-	defer returnBuffer(packet)
+	packet := span.BorrowWriter()
+	defer packet.Return()
 	chunked := x.Request.Header.IsHTTP11() // in HTTP/1.0 the body ends with the connection
 	if !x.outflow.started {
 		x.outflow.started = true

@@ -23,7 +23,7 @@ type stream struct {
 	mu      sync.Mutex
 	quiet   *time.Timer // nil for a binary stream
 	encoder translate.StreamEncoder
-	unsent  *span.Writer // nil when there is nothing to send
+	unsent  *span.Writer // nil when there is nothing to send, as for nearly all of a stream's life
 	reply   head
 	begun   bool // the answer has, whether or not any of it is sent
 	stopped bool // no more keep-alives; the call and the exchange may be another's
@@ -109,13 +109,13 @@ func (s *stream) beginLocked() {
 
 func (s *stream) writerLocked() *span.Writer {
 	if s.unsent == nil {
-		s.unsent = borrowBuffer()
+		s.unsent = span.BorrowWriter()
 	}
 	return s.unsent
 }
 
 func (s *stream) emptyLocked() {
-	returnBuffer(s.unsent)
+	s.unsent.Return()
 	s.unsent = nil
 }
 

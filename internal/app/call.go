@@ -12,7 +12,6 @@ import (
 	"toolgate/internal/upstream"
 	"toolgate/translate"
 	"toolgate/translate/execute"
-	"toolgate/translate/span"
 )
 
 // A Call is one execution, from [Live.Begin] to [Live.End]. It can be reused through [Call.Reset].
@@ -29,8 +28,7 @@ type Call struct {
 	entered  bool
 	accepted bool // it runs in the background
 	shape    callShape
-	// trace and report lend their memory to each call in turn.
-	trace  span.Writer
+	// report lends its memory to each call in turn.
 	report telemetry.Call
 }
 

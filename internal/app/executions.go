@@ -37,8 +37,8 @@ func (l *Live) NoteRunning(c *Call) { l.putTrace(c, execute.Running, nil, 0) }
 
 // KeepOutput keeps the output of a call that ended with err, for its caller to read later.
 func (l *Live) KeepOutput(c *Call, err *translate.Error) {
-	w, id := &c.trace, c.Result.ExecutionID
-	w.Reset()
+	w, id := span.BorrowWriter(), c.Result.ExecutionID
+	defer w.Return()
 	execute.WriteOutcome(w.Object(""), &c.Result, err)
 	var failure error
 	switch output := w.End().Bytes(); {

@@ -72,8 +72,8 @@ type TraceAttempt struct {
 func milliseconds(d time.Duration) int { return int(d.Milliseconds()) }
 
 func (l *Live) putTrace(c *Call, status execute.Status, err *translate.Error, took time.Duration) {
-	w := &c.trace
-	w.Reset()
+	w := span.BorrowWriter()
+	defer w.Return()
 	execute.WriteHead(w.Object(""), &c.Result, status)
 	translate.WriteWarnings(w, withoutContent(c.Result.Warnings))
 	w.Object("trace").String("endpoint", c.Endpoint).OptString("key", c.KeyName).Bool("stream", c.Stream).

@@ -19,7 +19,7 @@ import (
 // dialer returns the way to base, with TLS if it has that. One timeout covers all of it.
 func dialer(base *url.URL) (fasthttp.DialFuncWithTimeout, error) {
 	reach, err := tcpDialer(base)
-	secure := &tls.Config{ServerName: base.Hostname(), ClientSessionCache: tls.NewLRUClientSessionCache(1)}
+	secure := newHandshaker(base.Hostname())
 	return func(address string, timeout time.Duration) (net.Conn, error) {
 		ctx, cancel := context.WithTimeout(context.Background(), timeout)
 		defer cancel()
@@ -31,8 +31,8 @@ func dialer(base *url.URL) (fasthttp.DialFuncWithTimeout, error) {
 		if base.Scheme != "https" {
 			return conn, nil
 		}
-		secured := tls.Client(conn, secure)
-		if err := secured.HandshakeContext(ctx); err != nil {
+		secured, err := secure.shake(ctx, conn)
+		if err != nil {
 			_ = conn.Close() // err says more
 			return nil, err
 		}

@@ -3,6 +3,7 @@ package span
 import (
 	"slices"
 	"strconv"
+	"sync"
 )
 
 // A Writer appends JSON to a buffer, placing the commas and brackets, so that
@@ -14,6 +15,17 @@ import (
 type Writer struct {
 	buf   []byte
 	lists uint64 // one bit for each open container, set for a list
+}
+
+var writers = sync.Pool{New: func() any { return new(Writer) }}
+
+// BorrowWriter returns an empty Writer for a moment's use, until [Writer.Return].
+func BorrowWriter() *Writer { return writers.Get().(*Writer) }
+
+// Return ends the use of a borrowed Writer, and of its bytes.
+func (w *Writer) Return() {
+	w.Reset()
+	writers.Put(w)
 }
 
 // Bytes returns what was written. It is valid until the next write.
