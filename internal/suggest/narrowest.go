@@ -100,7 +100,7 @@ func (op *Operation) admitKeys(call *shape) {
 	}
 	op.MaxFunctions, op.MaxSchemaBytes = max(op.MaxFunctions, call.Functions), max(op.MaxSchemaBytes, call.SchemaBytes)
 	allowed.Functions = op.MaxFunctions > 0
-	allowed.ResponseFormat = allowed.ResponseFormat || cmp.Or(call.Format, translate.OutputText) != translate.OutputText
+	allowed.ResponseFormat = allowed.ResponseFormat || call.Format != ""
 	// The operation may have been given another model since the call.
 	op.Emulate = op.Emulate || call.Emulated ||
 		call.Format == translate.OutputJSONObject && !slices.Contains(op.Targets[0].Model.ResponseFormats, call.Format)

@@ -23,8 +23,6 @@ type request struct {
 	functions int
 }
 
-const plainText = `"response_format":{"type":"text"}`
-
 var (
 	someModels = []string{
 		"gpt-4o", "openai/gpt-4o", "azure/gpt-4o", "gpt-5", "gpt-5.5", "claude-haiku-4-5", "anthropic/claude-sonnet-5",
@@ -40,7 +38,7 @@ var (
 		{`"n":2`, `"parallel_tool_calls":false`, `"logit_bias":{"1":1}`},
 		{`"tool_choice":"auto"`, `"tool_choice":"none"`, `"tool_choice":"required"`},
 		{
-			plainText, `"response_format":{"type":"json_object"}`,
+			`"response_format":{"type":"text"}`, `"response_format":{"type":"json_object"}`,
 			`"response_format":{"type":"json_schema","json_schema":{"name":"a","schema":{"type":"object","properties":{"a":{"type":"string"}}}}}`,
 		},
 	}
@@ -115,15 +113,9 @@ func suggestion(t *testing.T, g *harness.Gateway) *app.Suggestion {
 }
 
 // outcome returns how a call ended, what it was given, and the keys that were ignored.
-func outcome(g *harness.Gateway, reply harness.Reply, needless ...string) string {
-	execution := g.Get("/v1/executions/" + reply.Header.Get("X-Toolgate-Execution-Id"))
-	text := execution.Get(`[status,trace.error.code,trace.attempts.0.[model,tools,functions]]`).Raw
-	for _, key := range execution.Get(`warnings.#(code=="input_key_ignored").keys`).Array() {
-		if !slices.Contains(needless, key.Str) {
-			text += " " + key.Str
-		}
-	}
-	return text
+func outcome(g *harness.Gateway, reply harness.Reply) string {
+	return g.Get("/v1/executions/" + reply.Header.Get("X-Toolgate-Execution-Id")).
+		Get(`[status,trace.error.code,trace.attempts.0.[model,tools,functions],warnings.#(code=="input_key_ignored").keys]`).Raw
 }
 
 func TestSuggestionAdmitsRandomTrafficAndNoMore(t *testing.T) {
@@ -167,11 +159,7 @@ func TestSuggestionAdmitsRandomTrafficAndNoMore(t *testing.T) {
 			seen := map[string][]request{}
 			for _, c := range calls {
 				reply := enforcing.Post(c.path, c.body)
-				var needless []string
-				if strings.Contains(c.body, plainText) {
-					needless = []string{"response_format"} // the answer is text whether or not it is read
-				}
-				if now := outcome(enforcing, reply, needless...); now != c.outcome {
+				if now := outcome(enforcing, reply); now != c.outcome {
 					t.Errorf("%.900s\n    open: %s\nenforced: %s\n%s", c.body, c.outcome, now, reply.Body)
 				} else if strings.HasPrefix(now, `["succeeded",["`) {
 					admitted.Add(1)

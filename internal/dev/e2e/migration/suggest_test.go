@@ -207,12 +207,3 @@ func TestSuggestionLeavesAToolToWhoeverRanIt(t *testing.T) {
 		})
 	}
 }
-
-func TestPlainTextOpensNoResponseFormat(t *testing.T) {
-	text := ask("gpt-4o", `"response_format":{"type":"text"}`)
-	open := harness.Start(t, "")
-	succeed(t, open.Chat(text))
-	enforcing := harness.Start(t, suggestion(t, open).YAML)
-	succeed(t, enforcing.Chat(text))
-	contains(t, enforcing.Chat(ask("gpt-4o", `"response_format":{"type":"json_object"}`)).Body, "response_format_not_allowed")
-}
