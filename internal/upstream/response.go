@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"crypto/tls"
 	"errors"
 	"io"
 	"net"
@@ -25,8 +26,10 @@ const (
 	mostStreamBytes = 256 << 20
 	// headBytes bounds a provider's headers.
 	headBytes = 16 << 10
-	// socketBytes is how much one read of the socket takes. A stream holds it for life.
+	// socketBytes is how much one read of the socket takes.
 	socketBytes = 4 << 10
+	// eventBytes holds nearly every event of a stream.
+	eventBytes = 512
 	// keptBytes is the largest buffer that a pooled Response holds on to.
 	keptBytes = 1 << 20
 )
@@ -67,10 +70,13 @@ type exchange struct {
 	spoiled   bool // the connection is in an unknown state
 }
 
-var responses = sync.Pool{New: func() any { return &Response{socket: bufio.NewReaderSize(nil, socketBytes)} }}
+var responses = sync.Pool{New: func() any { return new(Response) }}
 
 func (r *Response) start(ctx context.Context, c *Client, conn net.Conn, deadline time.Time, release func(bool)) {
 	r.exchange = exchange{ctx: ctx, client: c, conn: conn, release: release, deadline: deadline}
+	if r.socket == nil || r.socket.Size() < socketBytes {
+		r.socket = bufio.NewReaderSize(nil, socketBytes)
+	}
 	r.socket.Reset(conn)
 	wireOf(conn).reader = r
 	r.unwatch = context.AfterFunc(ctx, func() { _ = conn.Close() }) // which ends any read or write
@@ -102,6 +108,16 @@ func (r *Response) readHead() error {
 	}
 	return nil
 }
+
+// narrow gives up the buffer that took the head, once it is empty, if TLS has one of its own below.
+func (r *Response) narrow() {
+	if _, secured := r.conn.(*tls.Conn); secured && r.source.Size() > eventBytes && r.unread() == 0 {
+		*r.source = *bufio.NewReaderSize(r.conn, eventBytes) // in place, since the body reads from it
+		r.socket = r.source
+	}
+}
+
+func (r *Response) unread() int { return r.socket.Buffered() + r.source.Buffered() }
 
 // Status returns the HTTP status.
 func (r *Response) Status() int { return r.head.StatusCode() }
@@ -180,7 +196,7 @@ func (r *Response) Linger() { r.patience = 250 * time.Millisecond }
 func (r *Response) Close() {
 	stillOpen := r.unwatch()
 	wireOf(r.conn).reader = nil
-	r.release(stillOpen && r.complete && !r.spoiled && r.socket.Buffered()+r.source.Buffered() == 0 &&
+	r.release(stillOpen && r.complete && !r.spoiled && r.unread() == 0 &&
 		!r.head.ConnectionClose() && r.head.Header.ContentLength() != identityLength)
 	r.head.Reset()
 	if cap(r.data) > keptBytes {

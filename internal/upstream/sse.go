@@ -13,11 +13,12 @@ import (
 func (r *Response) NextEvent() ([]byte, *translate.Error) {
 	if !r.streaming {
 		if r.lines == nil {
-			r.lines = bufio.NewReaderSize(nil, 512)
+			r.lines = bufio.NewReaderSize(nil, eventBytes)
 		}
 		r.lines.Reset(r.body)
 		r.streaming = true
 	}
+	r.narrow()
 	var err error
 	r.data, err = readEvent(r.lines, r.data[:0])
 	if r.streamed += len(r.data); r.streamed > mostStreamBytes {

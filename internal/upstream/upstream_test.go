@@ -2,6 +2,7 @@ package upstream
 
 import (
 	"bufio"
+	"bytes"
 	"io"
 	"net"
 	"net/http"
@@ -14,6 +15,7 @@ import (
 	"testing/iotest"
 	"time"
 
+	"toolgate/internal/socket"
 	"toolgate/translate"
 )
 
@@ -193,5 +195,47 @@ func TestDialerGoesThroughTheEnvironmentsProxy(t *testing.T) {
 	}
 	if err := conn.Close(); err != nil || len(asked) == 0 || <-asked != "CONNECT "+target {
 		t.Errorf("the proxy was not asked for a tunnel (%v)", err)
+	}
+}
+
+func TestAStreamOverTLSLosesNothingWhenItsBufferNarrows(t *testing.T) {
+	want := []string{"a", strings.Repeat("b", eventBytes), "c", strings.Repeat("d", 3*headBytes), "e"}
+	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		cookie, _ := io.ReadAll(r.Body)
+		w.Header().Set("Set-Cookie", string(cookie))
+		for _, data := range want {
+			_, _ = io.WriteString(w, "data: "+data+"\n\n")
+			_ = http.NewResponseController(w).Flush()
+		}
+	}))
+	defer server.Close()
+	client, err := New(Provider{Host: translate.HostCompatible, BaseURL: server.URL, Timeouts: DefaultTimeouts})
+	if err != nil {
+		t.Fatal(err)
+	}
+	secure := newHandshaker("example.com")
+	secure.config.RootCAs = server.Client().Transport.(*http.Transport).TLSClientConfig.RootCAs
+	dialed := 0
+	client.pool.DialTimeout = func(address string, timeout time.Duration) (net.Conn, error) {
+		dialed++
+		conn, err := net.DialTimeout("tcp", address, timeout)
+		if err != nil {
+			return nil, err
+		}
+		return secure.shake(t.Context(), &wire{Conn: socket.Wrap(conn)})
+	}
+	for _, cookie := range []int{1, 2 * eventBytes, 2 * socketBytes, 1} {
+		resp, failure := client.Send(t.Context(), &Request{Body: bytes.Repeat([]byte("a"), cookie), Deadline: time.Now().Add(time.Minute)})
+		if failure != nil {
+			t.Fatal(failure)
+		}
+		var got []string
+		for data, _ := resp.NextEvent(); data != nil; data, _ = resp.NextEvent() {
+			got = append(got, string(data))
+		}
+		if !slices.Equal(got, want) || resp.source.Size() != eventBytes || dialed != 1 {
+			t.Errorf("a cookie of %d: %d events, through %d bytes, on connection %d", cookie, len(got), resp.source.Size(), dialed)
+		}
+		resp.Close()
 	}
 }
