@@ -25,6 +25,9 @@ func (w workload) config(listen, admin, upstream, redis string) []byte {
 	line(`  anthropic: {api_key: unused, base_url: "%s", timeouts: {connect: 1m}}`, upstream)
 	line(`  gemini: {api_key: unused, base_url: "%s"}`, upstream)
 	line(`  openai: {api_key: unused, base_url: "%s/v1"}`, upstream)
+	if w.open {
+		return []byte(b.String())
+	}
 	line("operations:")
 	for i := 1; i < w.operations; i++ {
 		line(`  other-%d: {match: ["other-%[1]d-*"], model: anthropic/%s, input_overrides: {functions: true}}`, i, model)

@@ -111,6 +111,9 @@ func newCaller(client *fasthttp.HostClient, t target, c *canned) *caller {
 	each.outgoing.Header.SetContentType("application/json")
 	each.outgoing.Header.Set("Authorization", "Bearer "+t.key)
 	each.outgoing.SetBody(c.request)
+	if c.reconnect {
+		each.outgoing.SetConnectionClose()
+	}
 	return each
 }
 
@@ -118,6 +121,9 @@ func (c *caller) call() error {
 	c.mark = fmt.Appendf(c.mark[:0], "%s%010d", markerPrefix, calls.Add(1))
 	for _, at := range c.offsets {
 		copy(c.outgoing.Body()[at:], c.mark)
+	}
+	if c.idempotent {
+		c.outgoing.Header.SetBytesV("Idempotency-Key", c.mark)
 	}
 	response := fasthttp.AcquireResponse()
 	defer fasthttp.ReleaseResponse(response)

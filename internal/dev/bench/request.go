@@ -9,6 +9,8 @@ import (
 	"image/png"
 	"math/rand/v2"
 	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
 )
 
 // marker is replaced by each call's own number. The provider echoes it, so no answer can come from a cache or from
@@ -56,7 +58,7 @@ var spellings = map[inbound]spelling{
 		citationDelta: "choices.0.delta.annotations.0.url_citation.url", last: "[DONE]",
 	},
 	responsesIn: {
-		path: "/v1/responses", body: `{"model":"` + model + `","max_output_tokens":1024,"store":false,"input":[%s]%s}`,
+		path: "/v1/responses", body: `{"model":"` + model + `","max_output_tokens":1024,"input":[%s]%s}`,
 		function: `{"type":"function",%s,"strict":false}`,
 		round: `{"type":"function_call","call_id":"call_%d","name":"tool_0","arguments":%s},` +
 			`{"type":"function_call_output","call_id":"call_%[1]d","output":%[3]s}`,
@@ -118,7 +120,39 @@ func (w workload) request() []byte {
 	if w.stream {
 		rest += `,"stream":true`
 	}
-	return fmt.Appendf(nil, s.body, strings.Join(messages, ","), rest)
+	if w.inbound == responsesIn && !w.stored {
+		rest += `,"store":false`
+	}
+	if w.freshSchema {
+		var fields []string
+		for i := range 100 {
+			fields = append(fields, fmt.Sprintf(`"field_%d":{"type":"string","maxLength":80,"description":"%s %s"}`, i, marker, fill(english, 50)))
+		}
+		rest += `,"response_format":{"type":"json_schema","json_schema":{"name":"order","schema":{"type":"object","properties":{` + strings.Join(fields, ",") + `}}}}`
+	}
+	request := fmt.Appendf(nil, s.body, strings.Join(messages, ","), rest)
+	if w.respell != nil {
+		return w.respell(request)
+	}
+	return request
+}
+
+// escapeAll writes a request in ASCII, as Python does by default.
+func escapeAll(request []byte) (escaped []byte) {
+	for _, unit := range utf16.Encode(bytes.Runes(request)) {
+		if unit < utf8.RuneSelf {
+			escaped = append(escaped, byte(unit))
+		} else {
+			escaped = fmt.Appendf(escaped, `\u%04x`, unit)
+		}
+	}
+	return escaped
+}
+
+func indent(request []byte) []byte {
+	var indented bytes.Buffer
+	_ = json.Indent(&indented, request, "", "  ") // a test holds that requests are valid
+	return indented.Bytes()
 }
 
 // fill repeats prose up to n bytes.

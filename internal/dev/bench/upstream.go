@@ -62,11 +62,7 @@ type canned struct {
 var eventPattern = regexp.MustCompile(`(?s).*?\n\r?\n`)
 
 func can(w workload) (*canned, error) {
-	length := 10
-	if w.stream {
-		length = 200
-	}
-	reply := fake.Reply{Text: marker + fill(english, (length-1)*len(marker)), Usage: &fake.Usage{Input: 100, Output: length * 3}}
+	reply := fake.Reply{Text: marker + fill(w.answer, (w.deltas-1)*len(marker)), Usage: &fake.Usage{Input: 100, Output: min(3*w.deltas, 1000)}}
 	if w.functions > 0 {
 		reply.Calls = []fake.Call{{Name: "tool_0", Arguments: arguments}}
 	}

@@ -25,10 +25,15 @@ type traffic struct {
 	imageBytes             int
 	prose                  string // repeated to fill the messages
 	freshTools             bool   // no two requests have the same functions
-	stream                 bool   // 200 deltas
+	freshSchema            bool   // a response format of many fields, and no two the same
+	respell                func(request []byte) []byte
+	stream                 bool
+	deltas                 int    // the length of the answer
+	answer                 string // repeated to fill it
 	pace                   time.Duration
 	callers                int
 	allAtOnce              bool // each caller makes one call, and all are open together
+	reconnect              bool // each call has a connection of its own
 }
 
 // setup is what a gateway must be told or must support. A peer runs only the workloads that have none.
@@ -39,6 +44,9 @@ type setup struct {
 	search     bool
 	operations int // and as many keys
 	defaults   bool
+	open       bool // no operations
+	stored     bool // a Responses request leaves store at its default
+	idempotent bool
 	store      string
 	budget     string
 }
@@ -54,7 +62,7 @@ var (
 	small  = traffic{messages: 1, messageBytes: 145}
 	tools  = traffic{messages: 1, messageBytes: 1130, functions: 12, rounds: 3}
 	agent  = traffic{messages: 40, messageBytes: 4120, functions: 30, rounds: 40, prose: code}
-	stream = traffic{messages: 1, messageBytes: 145, functions: 1, stream: true}
+	stream = traffic{messages: 1, messageBytes: 145, functions: 1, stream: true, deltas: 200}
 )
 
 // usual names the workloads that run when none is asked for.
@@ -71,12 +79,21 @@ func workloads() []workload {
 		{name: "tools", traffic: tools},
 		{name: "agent", traffic: agent},
 		{name: "stream", traffic: stream},
+		{name: "long-answer", traffic: vary(tools, func(t *traffic) { t.deltas, t.answer = 8000, code })},
+		{name: "code-stream", traffic: vary(stream, func(t *traffic) { t.answer = code })},
+		{name: "cjk-stream", traffic: vary(stream, func(t *traffic) { t.answer = cjk })},
 		{name: "paced", traffic: vary(stream, func(t *traffic) { t.pace = 5 * time.Millisecond })},
 		{name: "images", traffic: vary(small, func(t *traffic) { t.imageBytes, t.callers = 5<<20, 8 })},
 		{name: "cyrillic", traffic: vary(agent, func(t *traffic) { t.prose = cyrillic })},
 		{name: "cjk", traffic: vary(agent, func(t *traffic) { t.prose = cjk })},
 		{name: "fresh-tools", traffic: vary(tools, func(t *traffic) { t.freshTools = true })},
 		{name: "agent-x10", traffic: vary(agent, func(t *traffic) { t.messages, t.rounds, t.callers = 400, 400, 8 })},
+		{name: "escaped-cjk", traffic: vary(agent, func(t *traffic) { t.prose, t.messageBytes, t.respell = cjk, 2060, escapeAll })},
+		{name: "indented", traffic: vary(tools, func(t *traffic) { t.respell = indent })},
+		{name: "short-messages", traffic: vary(agent, func(t *traffic) { t.messages, t.rounds, t.messageBytes = 1400, 1400, 10 })},
+		{name: "fresh-schema", traffic: vary(small, func(t *traffic) { t.freshSchema = true })},
+		{name: "one-caller", traffic: vary(small, func(t *traffic) { t.callers = 1 })},
+		{name: "reconnect", traffic: vary(small, func(t *traffic) { t.reconnect = true })},
 		{name: "open-streams", traffic: crowd},
 		{"tls-open-streams", crowd, setup{tls: true}},
 		{"search", small, setup{search: true}},
@@ -93,8 +110,13 @@ func workloads() []workload {
 		{name: "from-responses", setup: setup{inbound: responsesIn}},
 		{name: "tls", setup: setup{tls: true}},
 		{name: "defaults", setup: setup{defaults: true}},
+		{name: "zero-config", setup: setup{defaults: true, open: true}},
+		{name: "stored", setup: setup{inbound: responsesIn, stored: true}},
+		{name: "stored-file", setup: setup{inbound: responsesIn, stored: true, store: "file"}},
+		{name: "idempotent", setup: setup{idempotent: true}},
+		{name: "idempotent-file", setup: setup{idempotent: true, store: "file"}},
 	} {
-		for _, base := range all[:4] {
+		for _, base := range all[:7] {
 			if variant.provider != responsesOut || base.functions > 0 { // a call with no functions would go to chat
 				all = append(all, workload{variant.name + "-" + base.name, base.traffic, variant.setup})
 			}
@@ -107,6 +129,7 @@ func workloads() []workload {
 	}
 	for i := range all {
 		all[i].callers, all[i].prose = cmp.Or(all[i].callers, 32), cmp.Or(all[i].prose, english)
+		all[i].deltas, all[i].answer = cmp.Or(all[i].deltas, 10), cmp.Or(all[i].answer, english)
 	}
 	return all
 }
