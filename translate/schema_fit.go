@@ -19,10 +19,10 @@ func fit(schema span.Raw, d Dialect) *fitting {
 	var root *node
 	f := fitter{dialect: d}
 	if d == AnthropicInput {
-		root = readNode(schema.Reader(), "", 1)
+		root = readTree(schema, 1)
 		f.fitInputRoot(root)
 	} else {
-		root = readNode(schema.Reader(), "", math.MaxInt)
+		root = readTree(schema, math.MaxInt)
 		f.hoistReferenced(root)
 		f.fit(root)
 	}

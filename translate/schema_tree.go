@@ -14,25 +14,47 @@ type node struct {
 	children []*node
 }
 
-// readNode reads a value so many levels deep. An object or list below that stays whole, as a node of no kind.
-func readNode(r *span.Reader, key string, levels int) *node {
-	n := &node{key: key, kind: r.Kind()}
+// readTree reads a value so many levels deep. An object or list below that stays whole, as a node of no kind.
+func readTree(value span.Raw, levels int) *node {
+	r := treeReader{Reader: value.Reader()}
+	return r.node("", levels)
+}
+
+type treeReader struct {
+	*span.Reader
+	spare    []node  // allocated in batches
+	children []*node // of the nodes that are being read
+}
+
+func (r *treeReader) node(key string, levels int) *node {
+	const batch = 32
+	if len(r.spare) == 0 {
+		r.spare = make([]node, batch)
+	}
+	n, first := &r.spare[0], len(r.children)
+	n.key, n.kind, r.spare = key, r.Kind(), r.spare[1:]
 	if levels == 0 && (n.kind == span.Object || n.kind == span.List) {
 		n.kind = span.Absent
 	}
 	switch n.kind {
 	case span.Object:
 		for key := range r.AllMembers() {
-			n.children = append(n.children, readNode(r, key, levels-1))
+			r.addChild(key, levels-1)
 		}
 	case span.List:
 		for range r.Elements() {
-			n.children = append(n.children, readNode(r, "", levels-1))
+			r.addChild("", levels-1)
 		}
 	default:
 		n.scalar = r.Raw()
 	}
+	n.children, r.children = append(n.children, r.children[first:]...), r.children[:first]
 	return n
+}
+
+func (r *treeReader) addChild(key string, levels int) {
+	child := r.node(key, levels)
+	r.children = append(r.children, child)
 }
 
 func scalarNode(key string, value span.Raw) *node {
@@ -103,7 +125,8 @@ func (n *node) write(w *span.Writer) {
 }
 
 func (n *node) json() span.Raw {
-	var w span.Writer
-	n.write(&w)
-	return w.Value()
+	w := span.BorrowWriter()
+	defer w.Return()
+	n.write(w)
+	return w.Value().Clone()
 }

@@ -17,6 +17,7 @@ import (
 	"unsafe"
 
 	"github.com/bytedance/sonic"
+	"github.com/bytedance/sonic/ast"
 	"github.com/bytedance/sonic/decoder"
 	"github.com/bytedance/sonic/encoder"
 	"github.com/bytedance/sonic/unquote"
@@ -51,6 +52,17 @@ func padded(s string) string {
 
 // Decode fills v from data. Every span and string in v points into data.
 func Decode(data []byte, v any) error { return Raw(View(data)).Decode(v) }
+
+// DecodeMember is like Decode for one member of the object in data. It steps over
+// the others unchecked, which is many times faster where they are lists of numbers.
+func DecodeMember(data []byte, key string, v any) error {
+	member, err := ast.NewSearcher(padded(View(data))).GetByPath(key)
+	if err != nil {
+		return ErrMalformed
+	}
+	value, _ := member.Raw() // it has been found
+	return Raw(value).Decode(v)
+}
 
 // Encode returns v as JSON. It is for values off the path of a call.
 func Encode(v any) ([]byte, error) { return sonic.Marshal(v) }

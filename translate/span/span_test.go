@@ -122,3 +122,28 @@ func TestNothingIsReadPastTheEnd(t *testing.T) {
 		}
 	}
 }
+
+func FuzzDecodeMember(f *testing.F) {
+	for _, doc := range []string{
+		`{"a":[1.5,{"usage":1}],"b":"\"usage\":2}","usage":3}`, `{"us\u0061ge":4}`, `{"Usage":5}`, `[{"usage":6}]`, `{"a":[1,`, `{"usage":`, `{"usage`, "RIFF\x00", ``,
+	} {
+		f.Add(doc)
+	}
+	f.Fuzz(func(t *testing.T, doc string) {
+		var got, want int
+		err := span.DecodeMember([]byte(doc), "usage", &got)
+		if _, valid := span.Parse(doc); !valid {
+			return // anything but a crash will do
+		}
+		found, r := false, span.Raw(doc).Reader()
+		for key := range r.AllMembers() {
+			if value := r.Raw(); key == "usage" {
+				found = json.Unmarshal([]byte(value), &want) == nil
+				break
+			}
+		}
+		if found != (err == nil) || found && got != want {
+			t.Errorf("%q: got %d, %v; want %d, found %t", doc, got, err, want, found)
+		}
+	})
+}

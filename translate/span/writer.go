@@ -24,8 +24,10 @@ func BorrowWriter() *Writer { return writers.Get().(*Writer) }
 
 // Return ends the use of a borrowed Writer, and of its bytes.
 func (w *Writer) Return() {
-	w.Reset()
-	writers.Put(w)
+	const keptBytes = 1 << 20
+	if w.Reset(); cap(w.buf) <= keptBytes {
+		writers.Put(w)
+	}
 }
 
 // Bytes returns what was written. It is valid until the next write.
@@ -42,6 +44,12 @@ func (w *Writer) Grow(n int) { w.buf = slices.Grow(w.buf, n) }
 
 // Reset empties w and keeps its buffer.
 func (w *Writer) Reset() { w.buf, w.lists = w.buf[:0], 0 }
+
+// Swap empties w into buf's memory, and returns what was written before.
+func (w *Writer) Swap(buf []byte) (written []byte) {
+	written, *w = w.buf, Writer{buf: buf[:0]}
+	return written
+}
 
 // Literal appends s as it is: framing around JSON, or JSON written earlier.
 func (w *Writer) Literal(s string) *Writer {

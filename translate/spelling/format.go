@@ -7,6 +7,25 @@ import (
 	"toolgate/translate/span"
 )
 
+// A format is a response format as it was read.
+type format struct {
+	translate.ResponseFormat
+	uncarried []string
+	fault     *translate.Error
+}
+
+// Format reads a response format that the request calls name.
+func (r *Reader) Format(name string) {
+	read := readOnce(r, formats, name, func(name string, value span.Raw) (*format, int) {
+		const own = 200 // the format and its Schema
+		f := new(format)
+		f.ResponseFormat, f.uncarried, f.fault = Format(name, value)
+		return f, own
+	})
+	r.Request.Output = read.ResponseFormat
+	r.AddKey(translate.Key{Name: name, Use: translate.KeyFormat, Uncarried: read.uncarried, Fault: read.fault})
+}
+
 // Format reads the response format that lies at path, and the paths of any
 // fields in it that have no neutral form. The result points into value.
 func Format(path string, value span.Raw) (translate.ResponseFormat, []string, *translate.Error) {

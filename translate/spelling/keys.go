@@ -95,13 +95,6 @@ func (r *Reader) Param(name string, param translate.Param) {
 	r.AddKey(key)
 }
 
-// Format reads a response format that the request calls name.
-func (r *Reader) Format(name string) {
-	key := translate.Key{Name: name, Use: translate.KeyFormat}
-	r.Request.Output, key.Uncarried, key.Fault = Format(name, r.Raw())
-	r.AddKey(key)
-}
-
 // AddKey adds a key whose value has been read.
 func (r *Reader) AddKey(key translate.Key) {
 	const mostKeys = 1000

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"toolgate/internal/sized"
 	"toolgate/translate"
 	"toolgate/translate/span"
 )
@@ -18,26 +17,12 @@ type Tools struct {
 	Fault     *translate.Error
 }
 
-type listKey struct{ name, json string }
-
-// toolLists holds the lists already read, since an app sends the same tools with every request.
-var toolLists = sized.New[listKey, *Tools](4 << 20)
-
-func (r *Reader) toolList(name string) (tools *Tools) {
-	if r.Known(func(json string) (hit bool) {
-		tools, hit = toolLists.Get(listKey{name, json})
-		return hit
-	}) {
-		return tools
-	}
-	compact, original := r.Compact()
-	name = strings.Clone(name)
-	tools = ReadTools(name, compact)
-	if r.Fault() == nil {
+func (r *Reader) toolList(name string) *Tools {
+	return readOnce(r, toolLists, name, func(name string, list span.Raw) (*Tools, int) {
 		const perFunction = 200 // a Function and its Schema
-		toolLists.Add(listKey{name, string(original)}, tools, len(original)+2*len(compact)+perFunction*len(tools.Functions))
-	}
-	return tools
+		tools := ReadTools(name, list)
+		return tools, perFunction * len(tools.Functions)
+	})
 }
 
 func (r *Reader) addTools(key *translate.Key, tools *Tools) {

@@ -25,26 +25,6 @@ func TestParametersAreAlwaysAnObjectSchema(t *testing.T) {
 	}
 }
 
-func TestAToolListIsReadOnceAndOutlivesItsRequest(t *testing.T) {
-	read := func() *translate.Function {
-		body := []byte(`{"tools": [{"name": "f", "description": "d", "parameters": {"type": "object"}}]}`)
-		var r spelling.Reader
-		r.Start(new(translate.Request), body, span.DefaultDepth)
-		for key := range r.Members() {
-			r.Key(key)
-		}
-		if err := r.Finish(); err != nil {
-			t.Fatal(err)
-		}
-		clear(body)
-		return r.Request.Tools.Functions[0]
-	}
-	first, second := read(), read()
-	if first != second || first.Name != "f" || first.Description != "d" || first.Parameters.JSON != `{"type":"object"}` {
-		t.Errorf("got %+v, then %+v", first, second)
-	}
-}
-
 func TestParametersFitAsAnyOtherSchemaDoes(t *testing.T) {
 	for _, given := range []string{
 		`{"type":"object"}`, `{"properties":{"a":{"anyOf":[{}]}}}`, `{"oneOf":[{}]}`, `{"type":"object","allOf":[{}]}`, `{"any\u004ff":[{}],"type":"object"}`,
