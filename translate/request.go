@@ -95,7 +95,7 @@ type ProviderBlock struct {
 
 // Reset empties r, keeping its memory but no reference to the last request.
 func (r *Request) Reset() {
-	const mostKept = 4096 // one huge request must not stay in a pool
+	const mostKept = 1 << 14 // one huge request must not stay in a pool
 	if max(len(r.Messages), len(r.items)) > mostKept {
 		*r = Request{}
 		return
