@@ -20,8 +20,7 @@ const (
 	// lease is how long a replica may be silent before it is taken for dead.
 	lease = 20 * time.Second
 
-	// commitSize starts a commit early, and backlogSize bounds what waits for a store that is down.
-	commitSize  = mib / 2
+	// backlogSize bounds what waits for a store that is down.
 	backlogSize = 16 * mib
 )
 
@@ -86,10 +85,14 @@ func (l *Ledger) putLocked(p put) {
 	l.grewLocked(recordSize(p.Key, p.Value))
 }
 
+// grewLocked starts a commit early once enough is pending.
 func (l *Ledger) grewLocked(bytes int) {
+	enough := mib / 2
+	if l.durable && !l.shared {
+		enough = 4 * mib // a file rewrites the records beside those that a commit adds
+	}
 	before := l.pending.size
-	l.pending.size += bytes
-	if before < commitSize && l.pending.size >= commitSize {
+	if l.pending.size += bytes; before < enough && l.pending.size >= enough {
 		l.hurryLocked()
 	}
 }
