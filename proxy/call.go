@@ -16,8 +16,6 @@ import (
 type call struct {
 	app.Call
 	callState
-	// out is the reply, unless that is streamed.
-	out span.Writer
 	// releaseInput is the method, bound once.
 	releaseInput func()
 }
@@ -29,6 +27,8 @@ type callState struct {
 	input     *input
 	claim     *app.Claim
 	responses responses.Exchange
+	// out is the reply, unless that is streamed. It is written in fasthttp's own buffer.
+	out span.Writer
 
 	// identity, if set, stands for the body under an Idempotency-Key.
 	identity []byte
@@ -145,7 +145,7 @@ func (c *call) finish(x *exchange, err *translate.Error) {
 // replyWhole answers a call that has ended with err, in one piece.
 func (c *call) replyWhole(x *exchange, err *translate.Error) {
 	reply := c.head(http.StatusOK, contentJSON)
-	if c.out.Reset(); !c.endpoint.answer(c, err) {
+	if c.beginReply(x); !c.endpoint.answer(c, err) {
 		reply.Status = err.Status
 		err.Write(c.out.Object("")).End()
 		setRetryHints(&x.Response.Header, err)
@@ -153,11 +153,13 @@ func (c *call) replyWhole(x *exchange, err *translate.Error) {
 	c.send(x, err, reply)
 }
 
+func (c *call) beginReply(x *exchange) { c.out.Swap(x.Response.SwapBody(nil)) }
+
 // send answers with what is in out.
 func (c *call) send(x *exchange, err *translate.Error, reply head) {
 	c.settleClaim(err, reply, c.out.Bytes())
 	reply.write(x)
-	x.SetBody(c.out.Bytes())
+	x.Response.SwapBody(c.out.Swap(nil))
 }
 
 // runInBackground answers at once, and reports whether the call was started.
@@ -166,6 +168,7 @@ func (c *call) runInBackground(x *exchange) bool {
 		c.finish(x, err)
 		return false
 	}
+	c.beginReply(x)
 	c.endpoint.accept(c)
 	c.send(x, nil, c.head(http.StatusAccepted, contentJSON))
 	c.server.app.Go(func() {
@@ -190,17 +193,13 @@ func (s *Server) contain() {
 
 // close lets go of all that the call holds, however it ended.
 func (c *call) close() {
-	const keptBytes = 1 << 20
 	c.claim.Abandon()
 	c.releaseInput()
 	if !c.ended { // after a panic
 		c.live.Withdraw(&c.Call)
 		return
 	}
-	if c.out.Len() > keptBytes {
-		c.out = span.Writer{}
-	}
-	c.out.Reset()
+	c.responses.Release()
 	c.Reset()
 	c.callState = callState{}
 	calls.Put(c)

@@ -38,7 +38,10 @@ type Origin = upstream.Origin
 // Reset empties c, keeping its memory.
 func (c *Call) Reset() {
 	c.Execution.Reset()
-	c.Forward = nil
+	if c.Forward != nil {
+		c.Forward.Release()
+		c.Forward = nil
+	}
 	c.Caller, c.Endpoint, c.Stream, c.entered, c.accepted = Caller{}, "", false, false, false
 }
 

@@ -35,7 +35,7 @@ func (l *Live) RouteForward(c *Call, path, deployment string, form *Form) *trans
 	}
 	// No operation can have such a name, so only the budgets that list none apply.
 	c.Operation = &policy.Operation{Name: "forward:" + group, Mode: policy.Open, Timeout: forwardTimeout, Targets: make([]policy.Target, 1)}
-	c.Result.Operation, c.Forward = c.Operation.Name, &Forward{Path: path}
+	c.Result.Operation, c.Forward = c.Operation.Name, run.NewForward(path)
 	if key := c.Caller.key; key != nil && !key.Forward {
 		return translate.Errorf(http.StatusForbidden, "forward_not_allowed", "Key %q may not call /v1%s. Give it forward: true.", key.Name, path)
 	}

@@ -50,7 +50,7 @@ func (l *Live) KeepResponse(c *Call, x *responses.Exchange) {
 			why = "The store takes no writes at the moment"
 		}
 	}
-	x.Forgo()
+	x.Release()
 	c.Result.Warnings = append(slices.Clip(c.Result.Warnings), translate.Warning{
 		Code: warnNotStored, Message: why + ", so a later request must send the items in place of their ids.",
 	})

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"toolgate/catalog"
+	"toolgate/internal/ledger"
 	"toolgate/internal/loop"
 	"toolgate/internal/upstream"
 	"toolgate/policy"
@@ -67,8 +68,7 @@ func (a *attempt) answer() *translate.Answer { return &a.x.Result.Answer }
 
 // plan runs the policy for target, puts round state back and prices the call.
 func (a *attempt) plan(target *policy.Target) *translate.Error {
-	a.progress = progress{client: a.Clients[target.Model.Provider]}
-	a.record = Attempt{Model: target.Model}
+	a.aim(target.Model)
 	if err := policy.Apply(&a.Plan, a.x.Operation, target, a.x.Request); err != nil {
 		return err
 	}
@@ -84,9 +84,16 @@ func (a *attempt) plan(target *policy.Target) *translate.Error {
 	a.turn.legacy = a.x.Request.Legacy
 	a.history.original = a.Call.Messages
 	a.restoreHistory()
-	a.quote = a.Config.Quote(&a.Plan)
-	a.record.Ceiling = translate.Amount{USD: a.quote.Ceiling, Known: a.quote.Bounded}
+	a.price(a.Config.Quote(&a.Plan))
 	return nil
+}
+
+func (a *attempt) aim(model *catalog.Model) {
+	a.progress = progress{client: a.Clients[model.Provider], record: Attempt{Model: model}}
+}
+
+func (a *attempt) price(quote catalog.Quote) {
+	a.quote, a.record.Ceiling = quote, translate.Amount{USD: quote.Ceiling, Known: quote.Bounded}
 }
 
 // skip records a fallback that cannot honour the request.
@@ -98,17 +105,24 @@ func (a *attempt) skip(why *translate.Error) {
 	a.x.Attempts = append(a.x.Attempts, a.record)
 }
 
-// try makes the planned call. reached is false if it was refused before any provider was tried.
-func (a *attempt) try() (reached bool, err *translate.Error) {
+// begin starts the attempt's clock, holds its cost and clears the way for its answer.
+func (a *attempt) begin() (*ledger.Reservation, *translate.Error) {
 	a.record.Began = time.Now()
 	a.deadline = a.record.Began.Add(a.x.Operation.Timeout)
 	reservation, err := a.reserve()
+	if result := &a.x.Result; err == nil {
+		result.Reset()
+		result.Provider, result.Host, result.Format, result.Model = a.Model.Provider, a.Model.Host, a.Call.Format, a.Model.Name
+	}
+	return reservation, err
+}
+
+// try makes the planned call. reached is false if it was refused before any provider was tried.
+func (a *attempt) try() (reached bool, err *translate.Error) {
+	reservation, err := a.begin()
 	if err != nil {
 		return false, err
 	}
-	result := &a.x.Result
-	result.Reset()
-	result.Provider, result.Host, result.Format, result.Model = a.Model.Provider, a.Model.Host, a.Call.Format, a.Model.Name
 	defer func() {
 		a.settle(reservation, err)
 		reached = a.bill.tried

@@ -5,7 +5,7 @@ import (
 	"cmp"
 	"context"
 	"net/http"
-	"time"
+	"sync"
 
 	"toolgate/catalog"
 	"toolgate/internal/upstream"
@@ -30,18 +30,30 @@ type Forward struct {
 	Answer     []byte
 }
 
+// forwards keep the memory of their answers, which for vectors and images is megabytes.
+var forwards = sync.Pool{New: func() any { return new(Forward) }}
+
+// NewForward returns a Forward to path, which is valid until [Forward.Release].
+func NewForward(path string) *Forward {
+	f := forwards.Get().(*Forward)
+	f.Path = path
+	return f
+}
+
+// Release ends the use of f and of its answer.
+func (f *Forward) Release() {
+	*f = Forward{Answer: f.Answer[:0]}
+	forwards.Put(f)
+}
+
 // Forward makes an execution of f. It is one attempt at x.First, with the same budgets and record as any.
 func (r *Runner) Forward(ctx context.Context, x *Execution, f *Forward) (err *translate.Error) {
-	a, model := r.newAttempt(ctx, x), x.First.Model
+	a, model := r.start(ctx, x), x.First.Model
 	defer a.publish()
 	a.Plan = policy.Plan{Model: model}
-	a.progress = progress{client: a.Clients[model.Provider], quote: f.quote(model)}
-	a.record = Attempt{Model: model, Began: time.Now(), Ceiling: translate.Amount{USD: a.quote.Ceiling, Known: a.quote.Bounded}}
-	a.deadline = a.record.Began.Add(x.Operation.Timeout)
-	x.Result.Receipt = translate.Receipt{Cost: translate.Amount{Known: true}, Ceiling: translate.Amount{Known: true}}
-	x.Result.Provider, x.Result.Host, x.Result.Model = model.Provider, model.Host, model.Name
-
-	reservation, err := a.reserve()
+	a.aim(model)
+	a.price(f.quote(model))
+	reservation, err := a.begin()
 	if err != nil {
 		return err
 	}
@@ -94,13 +106,12 @@ func (a *attempt) relay(f *Forward) *translate.Error {
 	return err
 }
 
-func (a *attempt) relayWhole(f *Forward, resp *upstream.Response, answerType string) *translate.Error {
-	body, err := resp.ReadAll()
-	if err != nil {
+func (a *attempt) relayWhole(f *Forward, resp *upstream.Response, answerType string) (err *translate.Error) {
+	if f.Answer, err = resp.ReadAllInto(f.Answer); err != nil {
 		return err
 	}
-	f.Answer, f.AnswerType = bytes.Clone(body), answerType
-	a.meter(body)
+	f.AnswerType = answerType
+	a.meter(f.Answer)
 	return nil
 }
 
@@ -151,17 +162,15 @@ func (a *attempt) relayBytes(piece []byte, isEvents bool) {
 
 // meter takes the usage from an answer or an event, if that is JSON and has any.
 func (a *attempt) meter(document []byte) {
-	var answer struct {
-		Usage struct {
-			Prompt  int `json:"prompt_tokens"`
-			Input   int `json:"input_tokens"`
-			Output  int `json:"output_tokens"`
-			Details struct {
-				Audio int `json:"audio_tokens"`
-			} `json:"input_token_details"`
-		} `json:"usage"`
+	var u struct {
+		Prompt  int `json:"prompt_tokens"`
+		Input   int `json:"input_tokens"`
+		Output  int `json:"output_tokens"`
+		Details struct {
+			Audio int `json:"audio_tokens"`
+		} `json:"input_token_details"`
 	}
-	if u := &answer.Usage; span.Decode(document, &answer) == nil && max(u.Prompt, u.Input, u.Output) > 0 {
+	if span.DecodeMember(document, "usage", &u) == nil && max(u.Prompt, u.Input, u.Output) > 0 {
 		a.answer().Rounds[0] = translate.Usage{Input: max(u.Prompt, u.Input, 0), AudioInput: max(u.Details.Audio, 0), Output: max(u.Output, 0)}
 		a.bill.reported = true
 	}

@@ -103,8 +103,7 @@ func (x *Execution) Reset() {
 
 // Run makes the execution, trying the operation's fallbacks where that is safe.
 func (r *Runner) Run(ctx context.Context, x *Execution) *translate.Error {
-	a := r.newAttempt(ctx, x)
-	x.Result.Receipt = translate.Receipt{Cost: translate.Amount{Known: true}, Ceiling: translate.Amount{Known: true}}
+	a := r.start(ctx, x)
 	defer a.publish()
 
 	// The first target judges the request, even if it is then passed over.
@@ -138,6 +137,12 @@ func (r *Runner) Run(ctx context.Context, x *Execution) *translate.Error {
 		}
 	}
 	return failure
+}
+
+// start readies x to be made, with nothing on its bill.
+func (r *Runner) start(ctx context.Context, x *Execution) *attempt {
+	x.Result.Receipt = translate.Receipt{Cost: translate.Amount{Known: true}, Ceiling: translate.Amount{Known: true}}
+	return r.newAttempt(ctx, x)
 }
 
 // tryWithRetries reports whether the planned call got as far as the provider's address.

@@ -151,41 +151,46 @@ func (r *Response) RetryAfter() time.Duration {
 }
 
 // ReadAll returns the whole body.
-func (r *Response) ReadAll() ([]byte, *translate.Error) {
-	r.data = r.data[:0]
-	for {
-		piece, err := r.readMore()
-		if err != nil {
-			return nil, err
-		}
-		if piece == nil {
-			return r.data, nil
+func (r *Response) ReadAll() (_ []byte, err *translate.Error) {
+	r.data, err = r.ReadAllInto(r.data)
+	return r.data, err
+}
+
+// ReadAllInto is like ReadAll, in memory that is the caller's. After an error it returns that empty.
+func (r *Response) ReadAllInto(data []byte) (_ []byte, err *translate.Error) {
+	for data = data[:0]; !r.complete; {
+		if data, err = r.appendMore(data); err != nil {
+			return data[:0], err
 		}
 	}
+	return data, nil
 }
 
 // NextPiece returns what has arrived of the body, or nil at its end.
-func (r *Response) NextPiece() ([]byte, *translate.Error) {
-	r.data = r.data[:0]
-	return r.readMore()
-}
-
-func (r *Response) readMore() ([]byte, *translate.Error) {
-	for start := len(r.data); !r.complete; {
-		if start > mostBytes {
-			return nil, r.failure(errTooLarge)
+func (r *Response) NextPiece() (_ []byte, err *translate.Error) {
+	for r.data = r.data[:0]; len(r.data) == 0; {
+		if r.complete {
+			return nil, nil
 		}
-		r.data = slices.Grow(r.data, 4<<10)
-		n, err := r.body.Read(r.data[start:cap(r.data)])
-		r.data, r.complete = r.data[:start+n], err == io.EOF
-		if err != nil && !r.complete {
-			return nil, r.failure(err)
-		}
-		if n > 0 {
-			return r.data[start:], nil
+		if r.data, err = r.appendMore(r.data); err != nil {
+			return nil, err
 		}
 	}
-	return nil, nil
+	return r.data, nil
+}
+
+func (r *Response) appendMore(data []byte) ([]byte, *translate.Error) {
+	if len(data) > mostBytes {
+		return data, r.failure(errTooLarge)
+	}
+	if len(data) == cap(data) {
+		data = slices.Grow(data, max(len(data), socketBytes)) // append's own steps would leave four times as much garbage
+	}
+	n, err := r.body.Read(data[len(data):cap(data)])
+	if r.complete = err == io.EOF; err != nil && !r.complete {
+		return data, r.failure(err)
+	}
+	return data[:len(data)+n], nil
 }
 
 // Linger shortens the wait for the end of a body whose content is complete. The

@@ -33,23 +33,29 @@ func (x *Exchange) startRecord(earlier []string, input span.Raw) {
 	if input == "" {
 		input = "[]"
 	}
+	x.record = span.BorrowWriter()
 	x.record.Grow(len(input) + len(x.echo) + usualAnswer)
 	x.record.Object("").Int("version", recordVersion).OptStrings("earlier", earlier).Raw("input", input)
 }
 
 // Stores reports whether the response is to be stored.
-func (x *Exchange) Stores() bool { return x.record.Len() > 0 }
+func (x *Exchange) Stores() bool { return x.record != nil }
 
 // Record returns what is stored of a finished result. It may be called once, if x [Exchange.Stores].
 func (x *Exchange) Record(result *translate.Result) []byte {
 	start := x.record.Literal(`,"response":`).Len()
-	x.writeFinished(&x.record, result)
+	x.writeFinished(x.record, result)
 	x.written = x.record.Value()[start:]
 	return x.record.End().Bytes()
 }
 
-// Forgo makes the response say that it was not stored.
-func (x *Exchange) Forgo() { x.record, x.written = span.Writer{}, "" }
+// Release lets go of the record. A response that is written afterwards says that it was not stored.
+func (x *Exchange) Release() {
+	if x.Stores() {
+		x.record.Return()
+	}
+	x.record, x.written = nil, ""
+}
 
 // records returns the record of each id, or nil where there is none that can be read.
 func (a Archive) records(ctx context.Context, ids ...string) ([]*Record, *translate.Error) {

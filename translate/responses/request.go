@@ -22,8 +22,8 @@ type Exchange struct {
 	echo  span.Raw
 	// streamed is set if the answer goes out as events.
 	streamed bool
-	// record is the start of what will be stored, or empty if nothing will.
-	record span.Writer
+	// record is the start of what will be stored, or nil if nothing will.
+	record *span.Writer
 	// written is the finished response, once it is in the record.
 	written span.Raw
 }
@@ -82,8 +82,7 @@ func (x *Exchange) ReadRequest(ctx context.Context, r *spelling.Reader, archive 
 func (q *requestReader) key(name string) {
 	switch name {
 	case "input":
-		q.input = q.Peek()
-		q.items()
+		q.input = q.Whole(q.items)
 	case "instructions":
 		q.instructions = q.Text()
 	case "previous_response_id":
