@@ -2,11 +2,10 @@ package policy_test
 
 import (
 	"fmt"
-	"runtime/debug"
-	"slices"
 	"strings"
 	"testing"
 
+	"toolgate/internal/dev/allocations"
 	"toolgate/policy"
 	"toolgate/translate"
 	"toolgate/translate/chat"
@@ -64,13 +63,8 @@ func readAndPlan(t testing.TB, body string) func() {
 }
 
 func TestReadingAndPlanningDoNotAllocate(t *testing.T) {
-	if build, ok := debug.ReadBuildInfo(); ok && slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		t.Skip("under the race detector a sync.Pool drops values at random")
-	}
 	for _, w := range workloads {
-		if n := testing.AllocsPerRun(20, readAndPlan(t, w.body)); n > 0 {
-			t.Errorf("%s: %v allocations", w.name, n)
-		}
+		allocations.AtMost(t, w.name, 0, readAndPlan(t, w.body))
 	}
 }
 

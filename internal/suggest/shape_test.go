@@ -3,13 +3,12 @@ package suggest
 import (
 	"fmt"
 	"os"
-	"runtime/debug"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
 
 	"toolgate/catalog"
+	"toolgate/internal/dev/allocations"
 	"toolgate/policy"
 	"toolgate/translate"
 	"toolgate/translate/chat"
@@ -161,13 +160,8 @@ func TestWidestSites(t *testing.T) {
 }
 
 func TestRecordingDoesNotAllocate(t *testing.T) {
-	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		t.Skip("the race detector allocates")
-	}
 	record := recording(t, withFunctions, false)
-	if n := testing.AllocsPerRun(100, func() { record() }); n > 0 {
-		t.Errorf("%v allocations", n)
-	}
+	allocations.AtMost(t, "recording", 0, func() { record() })
 }
 
 func BenchmarkRecord(b *testing.B) {

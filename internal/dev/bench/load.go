@@ -163,7 +163,7 @@ func (c *caller) readStream(body io.Reader, start time.Time) error {
 // check compares an answer with what the provider said in the call that had the mark.
 func (c *canned) check(answer, mark []byte, translated bool) error {
 	wrong := func(what string) error { return fmt.Errorf("wrong %s in the answer: %.600s", what, answer) }
-	if !translated {
+	if !translated || c.inbound == embeddingsIn {
 		if !bytes.Equal(answer, bytes.ReplaceAll(c.body, []byte(marker), mark)) {
 			return wrong("bytes")
 		}

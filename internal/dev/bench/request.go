@@ -30,6 +30,7 @@ const (
 	chatIn inbound = iota
 	responsesIn
 	executeIn
+	embeddingsIn // passed on as it is
 )
 
 // A spelling is how one API writes a request, and where its answers hold what is checked.
@@ -66,6 +67,7 @@ var spellings = map[inbound]spelling{
 		textDelta:      `[@this].#(type=="response.output_text.delta").delta`,
 		argumentsDelta: `[@this].#(type=="response.function_call_arguments.delta").delta`, last: "response.completed",
 	},
+	embeddingsIn: {path: "/v1/embeddings"},
 	executeIn: {
 		path: "/v1/operations/execute", body: `{"operation":"bench","input":{"max_tokens":1024,"messages":[%s]%s}}`,
 		function: chatFunction, round: chatRound,
@@ -83,6 +85,10 @@ const arguments = `{"order_id":"A-1042"}`
 
 // request returns the body of the workload's calls, with marker wherever they differ.
 func (w workload) request() []byte {
+	if w.inbound == embeddingsIn {
+		inputs := bytes.Repeat(append(quote(marker+fill(w.prose, w.messageBytes)), ','), w.messages)
+		return fmt.Appendf(nil, `{"model":"text-embedding-3-small","input":[%s]}`, inputs[:len(inputs)-1])
+	}
 	s := spellings[w.inbound]
 	message := func(role, text string) string { return fmt.Sprintf(`{"role":%q,"content":%s}`, role, quote(text)) }
 	text := marker + fill(w.prose, w.messageBytes)
@@ -106,11 +112,7 @@ func (w workload) request() []byte {
 	if w.functions > 0 {
 		var functions []string
 		for i := range w.functions {
-			unique := ""
-			if w.freshTools {
-				unique = marker
-			}
-			functions = append(functions, fmt.Sprintf(s.function, fmt.Sprintf(functionFields, i, unique)))
+			functions = append(functions, fmt.Sprintf(s.function, fmt.Sprintf(functionFields, i, markerIf(w.freshTools))))
 		}
 		if w.search {
 			functions = append(functions, `{"type":"web_search"}`)
@@ -123,10 +125,10 @@ func (w workload) request() []byte {
 	if w.inbound == responsesIn && !w.stored {
 		rest += `,"store":false`
 	}
-	if w.freshSchema {
+	if w.schema {
 		var fields []string
 		for i := range 100 {
-			fields = append(fields, fmt.Sprintf(`"field_%d":{"type":"string","maxLength":80,"description":"%s %s"}`, i, marker, fill(english, 50)))
+			fields = append(fields, fmt.Sprintf(`"field_%d":{"type":"string","maxLength":80,"description":"%s%s"}`, i, markerIf(w.freshSchema), fill(english, 50)))
 		}
 		rest += `,"response_format":{"type":"json_schema","json_schema":{"name":"order","schema":{"type":"object","properties":{` + strings.Join(fields, ",") + `}}}}`
 	}
@@ -135,6 +137,13 @@ func (w workload) request() []byte {
 		return w.respell(request)
 	}
 	return request
+}
+
+func markerIf(unique bool) string {
+	if unique {
+		return marker
+	}
+	return ""
 }
 
 // escapeAll writes a request in ASCII, as Python does by default.

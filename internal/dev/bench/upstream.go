@@ -44,10 +44,14 @@ var routes = map[provider]struct{ model, path, streamPath, probe string }{
 const citedURL = "https://example.com/0"
 
 func (w workload) upstreamPath() string {
-	if w.stream {
+	switch {
+	case w.inbound == embeddingsIn:
+		return spellings[w.inbound].path
+	case w.stream:
 		return routes[w.provider].streamPath
+	default:
+		return routes[w.provider].path
 	}
-	return routes[w.provider].path
 }
 
 // A canned answer is a workload's answer, written once by the fake provider and then only copied.
@@ -62,6 +66,11 @@ type canned struct {
 var eventPattern = regexp.MustCompile(`(?s).*?\n\r?\n`)
 
 func can(w workload) (*canned, error) {
+	if w.inbound == embeddingsIn {
+		c := &canned{workload: w, request: w.request(), body: embeddings(w.messages)}
+		c.frame("application/json")
+		return c, nil
+	}
 	reply := fake.Reply{Text: marker + fill(w.answer, (w.deltas-1)*len(marker)), Usage: &fake.Usage{Input: 100, Output: min(3*w.deltas, 1000)}}
 	if w.functions > 0 {
 		reply.Calls = []fake.Call{{Name: "tool_0", Arguments: arguments}}
@@ -88,16 +97,27 @@ func can(w workload) (*canned, error) {
 	}
 
 	c := &canned{workload: w, request: w.request(), text: reply.Text, body: recorded.Body.Bytes()}
-	head := "HTTP/1.1 200 OK\r\nContent-Type: " + recorded.Header().Get("Content-Type") + "\r\n"
-	if !w.stream {
+	c.frame(recorded.Header().Get("Content-Type"))
+	return c, nil
+}
+
+// embeddings returns an answer with n vectors, written as numbers.
+func embeddings(n int) []byte {
+	const dimensions = 1536
+	vector := `{"object":"embedding","index":0,"embedding":[` + strings.Repeat("-0.012345678,", dimensions-1) + `0.1]}`
+	return fmt.Appendf(nil, `{"object":"list","data":[%s],"model":%q,"usage":{"prompt_tokens":%d}}`, strings.Repeat(vector+",", n-1)+vector, marker, n)
+}
+
+func (c *canned) frame(contentType string) {
+	head := "HTTP/1.1 200 OK\r\nContent-Type: " + contentType + "\r\n"
+	if !c.stream {
 		c.writes = [][]byte{fmt.Appendf(nil, "%sContent-Length: %d\r\n\r\n%s", head, len(c.body), c.body)}
-		return c, nil
+		return
 	}
 	c.writes = [][]byte{[]byte(head + "Transfer-Encoding: chunked\r\n\r\n")}
 	for _, event := range append(eventPattern.FindAll(c.body, -1), nil) {
 		c.writes = append(c.writes, fmt.Appendf(nil, "%x\r\n%s\r\n", len(event), event))
 	}
-	return c, nil
 }
 
 // An upstream plays canned answers. It writes to the socket itself, so that each event is exactly one write.

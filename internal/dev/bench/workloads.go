@@ -25,7 +25,7 @@ type traffic struct {
 	imageBytes             int
 	prose                  string // repeated to fill the messages
 	freshTools             bool   // no two requests have the same functions
-	freshSchema            bool   // a response format of many fields, and no two the same
+	schema, freshSchema    bool   // a response format of 100 fields; no two the same
 	respell                func(request []byte) []byte
 	stream                 bool
 	deltas                 int    // the length of the answer
@@ -91,11 +91,14 @@ func workloads() []workload {
 		{name: "escaped-cjk", traffic: vary(agent, func(t *traffic) { t.prose, t.messageBytes, t.respell = cjk, 2060, escapeAll })},
 		{name: "indented", traffic: vary(tools, func(t *traffic) { t.respell = indent })},
 		{name: "short-messages", traffic: vary(agent, func(t *traffic) { t.messages, t.rounds, t.messageBytes = 1400, 1400, 10 })},
-		{name: "fresh-schema", traffic: vary(small, func(t *traffic) { t.freshSchema = true })},
+		{name: "schema", traffic: vary(small, func(t *traffic) { t.schema = true })},
+		{name: "fresh-schema", traffic: vary(small, func(t *traffic) { t.schema, t.freshSchema = true, true })},
 		{name: "one-caller", traffic: vary(small, func(t *traffic) { t.callers = 1 })},
 		{name: "reconnect", traffic: vary(small, func(t *traffic) { t.reconnect = true })},
 		{name: "open-streams", traffic: crowd},
 		{"tls-open-streams", crowd, setup{tls: true}},
+		{"embedding", small, setup{inbound: embeddingsIn}},
+		{"embeddings", traffic{messages: 100, messageBytes: 1000, callers: 8}, setup{inbound: embeddingsIn}},
 		{"search", small, setup{search: true}},
 		{"search-stream", stream, setup{search: true}},
 		{"operations", small, setup{operations: 1000}},
@@ -113,7 +116,6 @@ func workloads() []workload {
 		{name: "zero-config", setup: setup{defaults: true, open: true}},
 		{name: "stored", setup: setup{inbound: responsesIn, stored: true}},
 		{name: "stored-file", setup: setup{inbound: responsesIn, stored: true, store: "file"}},
-		{name: "idempotent", setup: setup{idempotent: true}},
 		{name: "idempotent-file", setup: setup{idempotent: true, store: "file"}},
 	} {
 		for _, base := range all[:7] {

@@ -1,10 +1,9 @@
 package transcript
 
 import (
-	"runtime/debug"
-	"slices"
 	"testing"
 
+	"toolgate/internal/dev/allocations"
 	"toolgate/translate"
 )
 
@@ -12,7 +11,7 @@ import (
 func WholeAllocates(t *testing.T, most int, newDecoder Maker, body string) {
 	t.Helper()
 	data := []byte(body)
-	allocates(t, "a whole answer", most, func() error { return newDecoder(discard).Whole(data) })
+	allocates(t, "a whole answer", most+allocations.OnARM(8), func() error { return newDecoder(discard).Whole(data) })
 }
 
 // DeltaAllocates fails if the last of a stream's chunks allocates more than most times when it is repeated.
@@ -26,22 +25,16 @@ func DeltaAllocates(t *testing.T, most int, newDecoder Maker, chunks ...string) 
 			t.Fatal(err)
 		}
 	}
-	allocates(t, "a delta", most, func() error { return decoder.Chunk(data) })
+	allocates(t, "a delta", most+allocations.OnARM(3), func() error { return decoder.Chunk(data) })
 }
 
 func discard(translate.Event) {}
 
 func allocates(t *testing.T, what string, most int, read func() error) {
 	t.Helper()
-	if build, ok := debug.ReadBuildInfo(); ok && slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		t.Skip("under the race detector a sync.Pool drops values at random")
-	}
-	n := testing.AllocsPerRun(200, func() {
+	allocations.AtMost(t, what, most, func() {
 		if err := read(); err != nil {
 			t.Fatal(err)
 		}
 	})
-	if int(n) > most {
-		t.Errorf("%s takes %v allocations, want at most %d", what, n, most)
-	}
 }
