@@ -84,7 +84,11 @@ func keysOf(structure reflect.Type) (keys []string) {
 }
 
 func (l *loader) decodeStruct(at place, v reflect.Value) {
-	keys := keysOf(v.Type())
+	keys, known := l.structKeys[v.Type()]
+	if !known {
+		keys = keysOf(v.Type())
+		l.structKeys[v.Type()] = keys
+	}
 	for name, member := range at.members() {
 		switch i := slices.Index(keys, name); {
 		case i >= 0:

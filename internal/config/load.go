@@ -69,6 +69,8 @@ type loader struct {
 	anchored map[*yaml.Node]*node
 	// used has the providers that something names.
 	used map[string]bool
+	// structKeys spares reading a type's tags again for each operation.
+	structKeys map[reflect.Type][]string
 }
 
 func newLoader(opts Options) *loader {
@@ -77,7 +79,7 @@ func newLoader(opts Options) *loader {
 	}
 	return &loader{
 		Config: new(Config), report: newReport(), opts: opts, file: defaultFile(),
-		anchored: map[*yaml.Node]*node{}, used: map[string]bool{},
+		anchored: map[*yaml.Node]*node{}, used: map[string]bool{}, structKeys: map[reflect.Type][]string{},
 	}
 }
 

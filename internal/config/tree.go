@@ -49,9 +49,12 @@ func (l *loader) parse(data []byte) *node {
 			l.fail(place{line: lineAt(data, at[2])}, syntaxError, "A comment may hide a setting: %s. %s", separatorCause, separatorMend)
 		}
 	}
+	typed := data
 	data = []byte(maskSeparators.Replace(string(data)))
+	shown := maskPairs(data)
+	masked := !bytes.Equal(shown, typed)
 	var root *node
-	for decoder := yaml.NewDecoder(bytes.NewReader(maskPairs(data))); ; {
+	for decoder := yaml.NewDecoder(bytes.NewReader(shown)); ; {
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return root
@@ -59,7 +62,9 @@ func (l *loader) parse(data []byte) *node {
 			l.failSyntax(data, err)
 			return nil
 		}
-		unmask(&document)
+		if masked {
+			unmask(&document)
+		}
 		for _, content := range document.Content {
 			switch n := builder.build(content); {
 			case n == nil:
