@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -105,6 +106,26 @@ func TestForwardedCallIsAMeteredExecution(t *testing.T) {
 
 	equal(t, "moderation", traceOf(g, g.Post("/v1/moderations", `{"input":"a"}`)).Get("receipt.[cost,ceiling]").Raw, "[0,0]")
 	equal(t, "speech", traceOf(g, g.Post("/v1/audio/speech", speak)).Get("receipt.[cost,ceiling]").Raw, "[null,null]")
+}
+
+func TestCallsAtOnceEachGetTheirOwnAnswerWhateverItsSize(t *testing.T) {
+	g := harness.Start(t, "")
+	vectors := func(n int) string {
+		return fmt.Sprintf(`{"data":[%s0],"usage":{"prompt_tokens":%d}}`, strings.Repeat(fmt.Sprint(n, ","), 1<<(n%20)), n)
+	}
+	g.Fake.Script(func(r *fake.Request) fake.Reply { return fake.Reply{Body: vectors(int(r.Get("input").Int()))} })
+	var callers sync.WaitGroup
+	for caller := range 4 {
+		callers.Go(func() {
+			for n := 1 + caller; n < 60; n += 3 {
+				reply := g.Post("/v1/embeddings", fmt.Sprintf(`{"model":"text-embedding-3-small","input":"%d"}`, n))
+				if metered := traceOf(g, reply).Get("usage.prompt_tokens").Int(); reply.Body != vectors(n) || metered != int64(n) {
+					t.Errorf("call %d got %d bytes, %.60s, and was metered at %d", n, len(reply.Body), reply.Body, metered)
+				}
+			}
+		})
+	}
+	callers.Wait()
 }
 
 func TestModelComesFromTheAddressOrLosesItsProvider(t *testing.T) {
