@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"time"
 )
 
 // A Backend is a server that the operator named. It may be on a private
@@ -26,6 +27,7 @@ func NewBackend(name, baseURL string, maxAnswer int) (*Backend, error) {
 	}
 	transport := NewTransport()
 	transport.Proxy = http.ProxyFromEnvironment
+	transport.DisableKeepAlives, transport.IdleConnTimeout = false, 30*time.Second // which also clears up after a reload
 	return &Backend{name: name, base: base, maxAnswer: maxAnswer, client: http.Client{
 		Transport: transport,
 		// A redirect would take the query and the key to another server.
@@ -33,7 +35,7 @@ func NewBackend(name, baseURL string, maxAnswer int) (*Backend, error) {
 	}}, nil
 }
 
-// NewTransport returns a transport that keeps no idle connection, which a reload would leave behind.
+// NewTransport returns a transport that keeps no idle connection.
 func NewTransport() *http.Transport {
 	return &http.Transport{DisableKeepAlives: true, ForceAttemptHTTP2: true, MaxResponseHeaderBytes: 256 << 10}
 }

@@ -62,7 +62,9 @@ func (e *Engine) duckduckgo(ctx context.Context, terms, country string) ([]Resul
 }
 
 func formRequest(path string, form url.Values) remote.Request {
-	return remote.Request{Path: path, ContentType: "application/x-www-form-urlencoded", Body: strings.NewReader(form.Encode())}
+	// net/http does not send this header, but repeats a POST that has it if a kept connection turns out closed.
+	repeatable := http.Header{"Idempotency-Key": nil}
+	return remote.Request{Path: path, Header: repeatable, ContentType: "application/x-www-form-urlencoded", Body: strings.NewReader(form.Encode())}
 }
 
 func duckRegion(country string) string {

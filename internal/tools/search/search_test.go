@@ -124,3 +124,20 @@ func TestLongQueries(t *testing.T) {
 		t.Errorf("sent %s, got %v", request, err)
 	}
 }
+
+func TestSearchesShareAConnectionAndSurviveItsEnd(t *testing.T) {
+	var callers []string
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if callers = append(callers, r.RemoteAddr); len(callers) == 2 || r.Header["Idempotency-Key"] != nil {
+			panic(http.ErrAbortHandler)
+		}
+		_, _ = io.WriteString(w, duckPage)
+	}))
+	engine, err := New(Config{Backend: "duckduckgo", BaseURL: server.URL})
+	for i := 0; i < 2 && err == nil; i++ {
+		_, err = engine.Search(t.Context(), Query{Text: "tides"})
+	}
+	if server.Close(); err != nil || len(callers) != 3 || callers[1] != callers[0] {
+		t.Errorf("got %v, with requests from %q", err, callers)
+	}
+}
