@@ -1,8 +1,6 @@
 package proxy
 
 import (
-	"compress/gzip"
-	"compress/zlib"
 	"errors"
 	"io"
 	"math/bits"
@@ -12,6 +10,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zlib"
 	"github.com/klauspost/compress/zstd"
 	"github.com/valyala/fasthttp"
 

@@ -120,6 +120,7 @@ func (a *attempt) relayWhole(f *Forward, resp *upstream.Response, answerType str
 func (a *attempt) relayPieces(f *Forward, resp *upstream.Response, answerType string) *translate.Error {
 	const longestLine = 64 << 20
 	isEvents := resp.IsStream(false)
+	resp.BeforeRead = a.x.Output.Flush
 	var held []byte
 	pass := func(n int) {
 		f.AnswerType = answerType
@@ -149,7 +150,6 @@ func (a *attempt) relayPieces(f *Forward, resp *upstream.Response, answerType st
 func (a *attempt) relayBytes(piece []byte, isEvents bool) {
 	a.noteOutput()
 	a.x.Output.Event(&translate.Event{Kind: translate.EventDelta, Text: span.Text(span.View(piece))}, nil)
-	a.x.Output.Flush()
 	if !isEvents {
 		return
 	}

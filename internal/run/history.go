@@ -14,6 +14,7 @@ import (
 type history struct {
 	original []translate.Message
 	restored []translate.Message
+	asked    []uint64 // of questions, once that has been called
 	// stateless is set once the provider has refused state, and sentState while it is sent some.
 	stateless, sentState bool
 }

@@ -241,7 +241,7 @@ func (m *loopModel) finish(outcome loop.Outcome) {
 func (a *attempt) keepReferences(c *translate.Choice) {
 	found := slices.ContainsFunc(a.answer().Tools, func(use translate.Use) bool { return use.Proxied && len(use.Sources) > 0 })
 	if content := a.givenText(c); found && !content.Blank() {
-		state := &turnState{References: a.loop.References(), Asked: questions(a.history.original)}
+		state := &turnState{References: a.loop.References(), Asked: a.history.questions()}
 		a.States.put(a.ctx, a.x.Scope, a.answerKey(state.Asked, content), state, !a.x.Result.Grounded())
 	}
 }
@@ -260,14 +260,17 @@ func (a *attempt) addText(text string) {
 }
 
 // questions returns a digest of each of the user's messages.
-func questions(messages []translate.Message) (digests []uint64) {
-	for i := range messages {
-		if m := &messages[i]; m.Role == translate.User {
+func (h *history) questions() []uint64 {
+	if h.asked != nil {
+		return h.asked
+	}
+	for i := range h.original {
+		if m := &h.original[i]; m.Role == translate.User {
 			sum := sha256.Sum256([]byte(strings.TrimSpace(join(m.Texts(nil, "")).Unquote())))
-			digests = append(digests, binary.BigEndian.Uint64(sum[:]))
+			h.asked = append(h.asked, binary.BigEndian.Uint64(sum[:]))
 		}
 	}
-	return digests
+	return h.asked
 }
 
 // answerKey is the key of the numbered results behind an answer, which has no call's id to go by.
@@ -290,7 +293,7 @@ func (a *attempt) earlierReferences() []tools.Reference {
 	const turnsBack = 8
 	var keys []string
 	var askedBefore [][]uint64 // for each key
-	asked := questions(a.history.original)
+	asked := a.history.questions()
 	for _, m := range slices.Backward(a.history.original) {
 		if m.Role == translate.User {
 			asked = asked[:len(asked)-1]

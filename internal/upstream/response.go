@@ -168,7 +168,7 @@ func (r *Response) ReadAllInto(data []byte) (_ []byte, err *translate.Error) {
 
 // NextPiece returns what has arrived of the body, or nil at its end.
 func (r *Response) NextPiece() (_ []byte, err *translate.Error) {
-	for r.data = r.data[:0]; len(r.data) == 0; {
+	for r.data = slices.Grow(r.data[:0], socketBytes); len(r.data) == 0; {
 		if r.complete {
 			return nil, nil
 		}
