@@ -31,7 +31,7 @@ func dialer(base *url.URL) (fasthttp.DialFuncWithTimeout, error) {
 		if base.Scheme != "https" {
 			return conn, nil
 		}
-		secured, err := secure.shake(ctx, conn)
+		secured, err := secure.shake(ctx, conn, timeout/2)
 		if err != nil {
 			_ = conn.Close() // err says more
 			return nil, err

@@ -1,34 +1,37 @@
 package upstream
 
 import (
-	"context"
-	"errors"
-	"io"
 	"net"
+	"os"
 	"testing"
+	"testing/synctest"
+	"time"
 )
 
-func TestAHandshakeWaitsForItsTurnOnlyAsLongAsItMay(t *testing.T) {
-	h := newHandshaker("example.com")
-	h.turns = make(chan struct{}, 1)
-	first, silent := net.Pipe()
-	ended := make(chan error)
-	go func() {
-		_, err := h.shake(t.Context(), first)
-		ended <- err
-	}()
-	if _, err := silent.Read(make([]byte, 1)); err != nil { // the first has the turn
-		t.Fatal(err)
-	}
-
-	late, cancel := context.WithCancel(t.Context())
-	cancel()
-	if _, err := h.shake(late, nil); !errors.Is(err, context.Canceled) { // to touch the connection would panic
-		t.Errorf("the second got %v", err)
-	}
-
-	_ = silent.Close()
-	if err := <-ended; !errors.Is(err, io.ErrClosedPipe) || len(h.turns) != 0 {
-		t.Errorf("the first got %v, and left %d turns taken", err, len(h.turns))
-	}
+func TestAHandshakeWaitsForItsTurnUntilItsPatienceEnds(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h := newHandshaker("example.com")
+		h.turns = make(chan struct{}, 1)
+		begin := func(patience time.Duration) (provider net.Conn) {
+			ours, provider := net.Pipe()
+			go h.shake(t.Context(), ours, patience) //nolint:errcheck // no provider answers
+			synctest.Wait()
+			return provider
+		}
+		greeted := func(provider net.Conn) bool {
+			_ = provider.SetReadDeadline(time.Now().Add(time.Second))
+			_, err := provider.Read(make([]byte, 1))
+			return !os.IsTimeout(err)
+		}
+		first, patient, impatient := begin(time.Hour), begin(time.Hour), begin(time.Minute)
+		if !greeted(first) || greeted(patient) || greeted(impatient) {
+			t.Error("the first handshake does not have the turn alone")
+		}
+		if time.Sleep(time.Minute); greeted(patient) || !greeted(impatient) {
+			t.Error("after a minute, only the impatient one should have begun")
+		}
+		if _ = first.Close(); !greeted(patient) {
+			t.Error("the turn was not passed on")
+		}
+	})
 }

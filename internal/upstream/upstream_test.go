@@ -222,7 +222,7 @@ func TestAStreamOverTLSLosesNothingWhenItsBufferNarrows(t *testing.T) {
 		if err != nil {
 			return nil, err
 		}
-		return secure.shake(t.Context(), &wire{Conn: socket.Wrap(conn)})
+		return secure.shake(t.Context(), &wire{Conn: socket.Wrap(conn)}, 0)
 	}
 	for _, cookie := range []int{1, 2 * eventBytes, 2 * socketBytes, 1} {
 		resp, failure := client.Send(t.Context(), &Request{Body: bytes.Repeat([]byte("a"), cookie), Deadline: time.Now().Add(time.Minute)})
