@@ -95,7 +95,7 @@ type bench struct {
 func run(ctx context.Context, o options, out io.Writer) error {
 	if o.list {
 		for _, w := range workloads() {
-			_, _ = fmt.Fprintf(out, "%-24s %8d bytes, %d callers\n", w.name, len(w.request()), w.callers)
+			_, _ = fmt.Fprintf(out, "%-28s %8d bytes, %d callers\n", w.name, len(w.request()), w.callers)
 		}
 		return nil
 	}

@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-const rowFormat = "%-24s %-9s %9s %7s %8s %8s %8s %9s %8s %8s %8s %9s\n"
+const rowFormat = "%-28s %-9s %9s %7s %8s %8s %8s %9s %8s %8s %8s %9s\n"
 
 func printHeader(out io.Writer) {
 	_, _ = fmt.Fprintf(out, rowFormat, "workload", "proxy", "CPU µs", "× floor", "req/s", "p50 ms", "p99 ms", "+TTFT ms", "peak MB", "idle MB", "private", "ready ms")

@@ -118,7 +118,7 @@ func workloads() []workload {
 		{name: "stored-file", setup: setup{inbound: responsesIn, stored: true, store: "file"}},
 		{name: "idempotent-file", setup: setup{idempotent: true, store: "file"}},
 	} {
-		for _, base := range all[:7] {
+		for _, base := range all[:5] {
 			if variant.provider != responsesOut || base.functions > 0 { // a call with no functions would go to chat
 				all = append(all, workload{variant.name + "-" + base.name, base.traffic, variant.setup})
 			}
