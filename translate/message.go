@@ -148,15 +148,14 @@ func (m *Message) Texts(dst []span.Text, separator span.Text) []span.Text {
 	return dst
 }
 
-// WriteArguments writes a call's arguments as a JSON object, for providers that take
+// Arguments returns a call's arguments as a JSON object, for providers that take
 // nothing else. Text that is not an object is kept, as the value of one key.
-func (item *Item) WriteArguments(w *span.Writer, key string) *span.Writer {
-	switch {
-	case item.Text.Blank():
-		return w.Raw(key, "{}")
-	case w.SpelledObject(key, item.Text):
-		return w
-	default:
-		return w.Object(key).Text("invalid_arguments", item.Text).End()
+func (item *Item) Arguments() span.Raw {
+	if item.Text.Blank() {
+		return "{}"
 	}
+	if arguments, ok := span.Parse(item.Text.Unquote()); ok && arguments.Kind() == span.Object {
+		return arguments
+	}
+	return `{"invalid_arguments":` + item.Text.Raw() + `}`
 }

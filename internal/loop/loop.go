@@ -121,7 +121,7 @@ func (l *Loop) Run(ctx context.Context, model Model) (Outcome, *translate.Error)
 // recordNew reports whether any of calls is not a repeat of an earlier one.
 func (l *Loop) recordNew(calls []*translate.Part) (fresh bool) {
 	for _, call := range calls {
-		arguments, _ := call.WriteArguments(new(span.Writer), "").Value().Reader().Compact()
+		arguments, _ := call.Arguments().Reader().Compact()
 		if key := call.Name + string(arguments); !l.made[key] {
 			l.made[key], fresh = true, true
 		}

@@ -194,7 +194,7 @@ func (e *encoder) assistantMessage(m *translate.Message, following []translate.M
 		case translate.Reasoning:
 			e.thinkingBlock(item)
 		case translate.FunctionCall:
-			item.WriteArguments(e.block(assistantRole, "tool_use").String("id", item.ID).String("name", item.Name), "input")
+			e.block(assistantRole, "tool_use").String("id", item.ID).String("name", item.Name).Raw("input", item.Arguments())
 			e.endBlock(e.marks.of(item))
 		case translate.Opaque:
 			if e.replay.keeps(item) {

@@ -202,7 +202,7 @@ func (e *encoder) functionCall(item *translate.Item, signature span.Text, curren
 	e.called = true
 	w.Object("functionCall")
 	e.callID(item.ID)
-	item.WriteArguments(w.String("name", item.Name), "args").End().OptText("thoughtSignature", signature).End()
+	w.String("name", item.Name).Raw("args", item.Arguments()).End().OptText("thoughtSignature", signature).End()
 }
 
 func (e *encoder) callID(id string) {

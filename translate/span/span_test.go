@@ -147,15 +147,3 @@ func FuzzDecodeMember(f *testing.F) {
 		}
 	})
 }
-
-func TestOnlyAnObjectIsWrittenFromItsSpelling(t *testing.T) {
-	for spelled, want := range map[string]string{
-		`{"é":"\n"}`: `"k":{"é":"\n"},`, " \n{ }\t": `"k":{ },`, `[]`: "", `{"a":1`: "", `{}{}`: "", `{"a":"\q"}`: "", ``: "",
-	} {
-		var w span.Writer
-		written := w.Object("").Int("a", 1).SpelledObject("k", span.Quote(spelled))
-		if got := string(w.Int("z", 2).End().Bytes()); got != `{"a":1,`+want+`"z":2}` || written != (want != "") {
-			t.Errorf("%q: got %s, %t", spelled, got, written)
-		}
-	}
-}

@@ -4,8 +4,6 @@ import (
 	"slices"
 	"strconv"
 	"sync"
-
-	"github.com/bytedance/sonic/unquote"
 )
 
 // A Writer appends JSON to a buffer, placing the commas and brackets, so that
@@ -110,21 +108,6 @@ func (w *Writer) Text(key string, parts ...Text) *Writer {
 
 // String escapes s and writes it.
 func (w *Writer) String(key, s string) *Writer { return w.Text(key, Quote(s)) }
-
-// SpelledObject writes the JSON object that t spells. If t spells none, it writes nothing and reports false.
-func (w *Writer) SpelledObject(key string, t Text) bool {
-	before := len(w.buf)
-	w.field(key).Grow(len(t))
-	room := w.buf[len(w.buf):]
-	_ = unquote.IntoBytes(string(t), &room) // the escapes were checked when t was read
-	object, valid := Parse(View(room))
-	if !valid || object.Kind() != Object {
-		w.buf = w.buf[:before]
-		return false
-	}
-	w.Literal(string(object)) // where it already is, unless it came after white space
-	return true
-}
 
 // Strings writes a list of strings.
 func (w *Writer) Strings(key string, list []string) *Writer {
