@@ -1,12 +1,12 @@
 package page
 
 import (
-	"cmp"
 	"context"
 	"mime"
 	"net/http"
 	"net/url"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/net/html/charset"
 
@@ -25,11 +25,9 @@ func (d *document) convert(ctx context.Context, enough int) (page Page, err erro
 	case kind == "application/pdf":
 		page, err = fromPDF(ctx, d.body, enough)
 	case kind == "text/html", kind == "application/xhtml+xml":
-		page, err = fromHTML(ctx, d.text(d.contentType), d.url, enough)
+		page, err = fromHTML(ctx, d.text(), d.url, enough)
 	case isText(kind):
-		// HTML's <meta> and its default of Windows-1252 are not for JSON and other text.
-		_, parameters, _ := mime.ParseMediaType(d.contentType)
-		page.Text = d.text("text/plain; charset=" + cmp.Or(parameters["charset"], "utf-8"))
+		page.Text = d.text()
 	default:
 		err = remote.Fail(remote.Unsupported, "the content is not HTML, text, JSON or PDF")
 	}
@@ -56,8 +54,12 @@ func isText(mediaType string) bool {
 }
 
 // text returns the body as UTF-8.
-func (d *document) text(contentType string) string {
-	encoding, _, _ := charset.DetermineEncoding(d.body, contentType)
-	text, _ := encoding.NewDecoder().Bytes(d.body) // decoders replace what they cannot read
+func (d *document) text() string {
+	text := d.body
+	// The library guesses from 1,024 bytes, and takes JSON that starts in ASCII for Windows-1252.
+	// ISO-2022-JP is all ASCII bytes, and so valid UTF-8 too.
+	if encoding, name, declared := charset.DetermineEncoding(text, d.contentType); declared || name == "iso-2022-jp" || !utf8.Valid(text) {
+		text, _ = encoding.NewDecoder().Bytes(text) // decoders replace what they cannot read
+	}
 	return strings.TrimPrefix(string(text), "\uFEFF")
 }

@@ -1,6 +1,7 @@
 package page
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/go-shiori/dom"
@@ -9,24 +10,50 @@ import (
 )
 
 // removeHidden takes out what a visitor does not see. Readability does so for articles alone.
-func removeHidden(parent *html.Node) {
-	for _, element := range dom.Children(parent) {
-		switch {
-		case element.DataAtom == atom.Html, element.DataAtom == atom.Body: // hidden only until a script has run
-			removeHidden(element)
-		case takesNoRoom(element), isUnseen(element) && !isCell(element):
-			parent.RemoveChild(element)
-		case isUnseen(element): // the cells after it keep their columns
+// A page that would show no text is only hidden until a script has run, and stays whole.
+func removeHidden(root *html.Node) {
+	var s sight
+	if s.look(root); !s.showsText {
+		return
+	}
+	for _, element := range s.hidden {
+		if isCell(element) && !takesNoRoom(element) { // the cells after it keep their columns
 			element.FirstChild, element.LastChild = nil, nil
-		default:
-			removeHidden(element)
+		} else {
+			element.Parent.RemoveChild(element)
 		}
 	}
 }
 
+type sight struct {
+	hidden    []*html.Node
+	showsText bool
+}
+
+func (s *sight) look(parent *html.Node) {
+	for node := range parent.ChildNodes() {
+		switch {
+		case node.Type == html.TextNode:
+			s.showsText = s.showsText || strings.TrimSpace(node.Data) != ""
+		case slices.Contains(neverShown, node.DataAtom):
+		case !awaitsScript(node) && (takesNoRoom(node) || isUnseen(node)):
+			s.hidden = append(s.hidden, node)
+		default:
+			s.look(node)
+		}
+	}
+}
+
+var neverShown = []atom.Atom{atom.Head, atom.Script, atom.Style, atom.Noscript, atom.Template}
+
+func awaitsScript(element *html.Node) bool {
+	streamedByReact := element.DataAtom == atom.Div && strings.HasPrefix(dom.ID(element), "S:")
+	return streamedByReact || element.DataAtom == atom.Html || element.DataAtom == atom.Body
+}
+
 func takesNoRoom(element *html.Node) bool {
 	collapsed := dom.GetAttribute(element, "hidden") == "until-found"
-	return element.DataAtom == atom.Template || dom.HasAttribute(element, "hidden") && !collapsed || hasStyle(element, "display:none")
+	return dom.HasAttribute(element, "hidden") && !collapsed || hasStyle(element, "display:none")
 }
 
 func isUnseen(element *html.Node) bool {

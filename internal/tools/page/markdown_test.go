@@ -89,6 +89,17 @@ func TestWhatOnlyLooksHiddenIsRead(t *testing.T) {
 	}
 }
 
+func TestWhatWaitsForAScriptIsRead(t *testing.T) {
+	for source, want := range map[string]string{
+		`<p>Loading</p><div hidden id="S:0"><p>seen<p hidden>unseen</div>`:                            "Loading\n\nseen",
+		`<title>Shop</title><div style="visibility:hidden"><p>seen</p></div> <script>show()</script>`: "seen",
+	} {
+		if got := convert(t, source, enough).Text; got != want {
+			t.Errorf("%s: got %q", source, got)
+		}
+	}
+}
+
 func TestSelfClosedTagHidesNothing(t *testing.T) {
 	for _, tag := range []string{`<svg><title/><path d="M0"/></svg>`, "<title/>", `<textarea name="a"/>`, "<xmp/>"} {
 		if got := convert(t, tag+"<p>Hello<script>track()</script><p>World", enough).Text; got != "Hello\n\nWorld" {

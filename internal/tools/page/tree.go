@@ -105,6 +105,8 @@ func restore(element *html.Node) {
 	switch {
 	case element.Namespace != "": // in SVG and MathML any name may stand anywhere
 		element.Data, element.DataAtom = "span", atom.Span
+	case element.DataAtom == atom.Template: // never shown
+		element.FirstChild, element.LastChild = nil, nil
 	case inert && slices.Contains(formatting, atom.Lookup([]byte(name))):
 		element.Data, element.DataAtom = name, atom.Lookup([]byte(name))
 	}
