@@ -28,6 +28,8 @@ func NewBackend(name, baseURL string, maxAnswer int) (*Backend, error) {
 	transport := NewTransport()
 	transport.Proxy = http.ProxyFromEnvironment
 	transport.DisableKeepAlives, transport.IdleConnTimeout = false, 30*time.Second // which also clears up after a reload
+	// A request that times out closes an HTTP/1 connection, but would leave a dead HTTP/2 one in use.
+	transport.HTTP2 = &http.HTTP2Config{SendPingTimeout: 3 * time.Second, PingTimeout: 3 * time.Second}
 	return &Backend{name: name, base: base, maxAnswer: maxAnswer, client: http.Client{
 		Transport: transport,
 		// A redirect would take the query and the key to another server.
