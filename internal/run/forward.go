@@ -42,6 +42,10 @@ func NewForward(path string) *Forward {
 
 // Release ends the use of f and of its answer.
 func (f *Forward) Release() {
+	const alwaysKept = 1 << 20
+	if cap(f.Answer) > max(alwaysKept, 4*len(f.Answer)) { // or small calls would keep it for good
+		f.Answer = nil
+	}
 	*f = Forward{Answer: f.Answer[:0]}
 	forwards.Put(f)
 }
