@@ -131,16 +131,21 @@ func (l *Ledger) commitLoop() {
 	defer ticker.Stop()
 	swept, committed, healthy := l.now(), l.now(), true
 	for {
-		hurried := false
+		due, hurried := false, false
 		select {
 		case <-l.stop:
 			return
 		case <-l.wake:
-			hurried = true
 			runtime.Gosched() // calls that are ready to run can still join this commit
+			select {
+			case <-ticker.C:
+				due = true
+			default:
+				due, hurried = true, true
+			}
 		case <-ticker.C:
 		}
-		now, due := l.now(), hurried
+		now := l.now()
 		if now.Sub(swept).Abs() >= sweepInterval {
 			l.sweep(ctx, now, healthy)
 			swept, due = now, due || l.shared || now.Sub(committed) >= idleInterval
