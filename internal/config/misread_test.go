@@ -91,6 +91,10 @@ func TestOnlyCRAndLFEndALine(t *testing.T) {
 				equal(t, text, cfg.Operations[0].Instructions.Unquote(), want)
 			}
 		}
+		mustParse(t, inYAML+"'Ticket #12"+c+"Status: open'", withKeys)
+		wantError(t, "# small"+c+"limits: {depth: 9}", 1, "Unicode line separator")
+		wantError(t, "# small"+c+"limits: {depth: 9}\n\nlisten: 1", 1, "Unicode line separator")
+		wantError(t, "listen: 1 # small"+c+"limits: {depth: 9}", 1, "Unicode line separator")
 		wantError(t, "x-note: 'a"+c+"b'\nlisten: http://x", 2, "HOST:PORT")
 		wantError(t, "listen: 1"+c+"store: memory", 1, "Unicode line separator")
 		wantError(t, "listen: 1\n# small"+c+"limits: {depth: 9}", 2, "Unicode line separator")

@@ -3,6 +3,8 @@ package config
 import (
 	"regexp"
 	"strings"
+
+	"go.yaml.in/yaml/v4"
 )
 
 // separators are plain characters in JSON and YAML 1.2, but the parser ends a line
@@ -22,3 +24,23 @@ const (
 	separatorCause = "the line has a Unicode line separator (U+0085, U+2028 or U+2029)"
 	separatorMend  = "Type a plain line break or a space in its place."
 )
+
+// countMasked returns how many separators are masked in text.
+func countMasked(text string) int {
+	return strings.Count(text, "\U000BFFFE") + strings.Count(text, "\U000CFFFE") + strings.Count(text, "\U000DFFFE")
+}
+
+// maskedInValues counts them in the keys and values at and below n. Any others are in comments.
+func maskedInValues(n *yaml.Node) int {
+	count := countMasked(n.Value)
+	for _, child := range n.Content {
+		count += maskedInValues(child)
+	}
+	return count
+}
+
+func (l *loader) refuseHiddenSetting(typed []byte) {
+	if at := hiddenSetting.FindSubmatchIndex(typed); at != nil {
+		l.fail(place{line: lineAt(typed, at[2])}, syntaxError, "A comment may hide a setting: %s. %s", separatorCause, separatorMend)
+	}
+}

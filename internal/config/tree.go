@@ -2,7 +2,6 @@ package config
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"io"
 	"regexp"
@@ -44,25 +43,24 @@ const nodeSize = 16
 func (l *loader) parse(data []byte) *node {
 	builder := treeBuilder{loader: l}
 	data, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), data) // it replaces what is not UTF-16
-	if bytes.ContainsAny(data, separators) && !json.Valid(data) {
-		if at := hiddenSetting.FindSubmatchIndex(data); at != nil {
-			l.fail(place{line: lineAt(data, at[2])}, syntaxError, "A comment may hide a setting: %s. %s", separatorCause, separatorMend)
-		}
-	}
 	typed := data
 	data = []byte(maskSeparators.Replace(string(data)))
 	shown := maskPairs(data)
-	masked := !bytes.Equal(shown, typed)
+	masked, inComments := !bytes.Equal(shown, typed), countMasked(string(data))
 	var root *node
 	for decoder := yaml.NewDecoder(bytes.NewReader(shown)); ; {
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			if inComments > 0 {
+				l.refuseHiddenSetting(typed)
+			}
 			return root
 		} else if err != nil {
 			l.failSyntax(data, err)
 			return nil
 		}
 		if masked {
+			inComments -= maskedInValues(&document)
 			unmask(&document)
 		}
 		for _, content := range document.Content {
