@@ -20,6 +20,11 @@ const (
 	// lease is how long a replica may be silent before it is taken for dead.
 	lease = 20 * time.Second
 
+	// A file's commit costs far more CPU than a call. After one that a crowd shared, the next
+	// starts no sooner than crowdInterval later, and so is shared by more.
+	crowd         = 8
+	crowdInterval = 2 * time.Millisecond
+
 	// backlogSize bounds what waits for a store that is down.
 	backlogSize = 16 * mib
 )
@@ -88,7 +93,7 @@ func (l *Ledger) putLocked(p put) {
 // grewLocked starts a commit early once enough is pending.
 func (l *Ledger) grewLocked(bytes int) {
 	enough := mib / 2
-	if l.durable && !l.shared {
+	if l.inFile() {
 		enough = 4 * mib // a file rewrites the records beside those that a commit adds
 	}
 	before := l.pending.size
@@ -136,6 +141,7 @@ func (l *Ledger) commitLoop() {
 		case <-l.stop:
 			return
 		case <-l.wake:
+			time.Sleep(time.Until(l.notBefore))
 			runtime.Gosched() // calls that are ready to run can still join this commit
 			select {
 			case <-ticker.C:
@@ -232,6 +238,9 @@ func (l *Ledger) cut(hurried bool) {
 	}
 	if l.shared {
 		d.Puts = append(d.Puts, put{Shelf: writerShelf, Key: l.writer, Value: []byte{}, Expires: l.now().Add(lease).UnixMilli()})
+	}
+	if l.inFile() && len(d.Opened)+len(d.Puts) >= crowd {
+		l.notBefore = time.Now().Add(crowdInterval)
 	}
 	l.sending, l.pending = d, next
 }

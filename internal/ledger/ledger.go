@@ -70,10 +70,11 @@ type Ledger struct {
 	secret   atomic.Pointer[secret]
 	unstored localStore
 
-	wake     chan struct{}
-	stop     chan struct{}
-	stopped  chan struct{}
-	shutdown func() error
+	notBefore time.Time // of the next hurried commit; only who commits uses it
+	wake      chan struct{}
+	stop      chan struct{}
+	stopped   chan struct{}
+	shutdown  func() error
 
 	mu       sync.Mutex
 	random   *mathrand.ChaCha8
@@ -155,6 +156,8 @@ func (l *Ledger) recover(ctx context.Context) error {
 
 // Shared reports whether other processes see the same store.
 func (l *Ledger) Shared() bool { return l.shared }
+
+func (l *Ledger) inFile() bool { return l.durable && !l.shared }
 
 // Outlived reports whether a call that began at that time has certainly died
 // with an earlier process. Where replicas share the store, nobody can tell.
