@@ -180,13 +180,13 @@ func (r *Response) NextPiece() (_ []byte, err *translate.Error) {
 }
 
 func (r *Response) appendMore(data []byte) ([]byte, *translate.Error) {
-	if len(data) > mostBytes {
-		return data, r.failure(errTooLarge)
-	}
 	if len(data) == cap(data) {
 		data = slices.Grow(data, max(len(data), socketBytes)) // append's own steps would leave four times as much garbage
 	}
-	n, err := r.body.Read(data[len(data):cap(data)])
+	n, err := r.body.Read(data[len(data):min(cap(data), mostBytes+1)])
+	if len(data)+n > mostBytes {
+		err = errTooLarge
+	}
 	if r.complete = err == io.EOF; err != nil && !r.complete {
 		return data, r.failure(err)
 	}

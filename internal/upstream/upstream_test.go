@@ -239,3 +239,13 @@ func TestAStreamOverTLSLosesNothingWhenItsBufferNarrows(t *testing.T) {
 		resp.Close()
 	}
 }
+
+func TestAnAnswerIsTakenUpToItsLimitExactly(t *testing.T) {
+	answer := make([]byte, mostBytes+1)
+	for size, taken := range map[int]bool{mostBytes: true, mostBytes + 1: false} {
+		r := &Response{exchange: exchange{ctx: t.Context(), client: new(Client), body: bytes.NewReader(answer[:size])}}
+		if body, failure := r.ReadAll(); (failure == nil) != taken || taken && len(body) != size {
+			t.Errorf("%d bytes: got %d, %v", size, len(body), failure)
+		}
+	}
+}
