@@ -123,6 +123,16 @@ func Uncarry(r *span.Reader, paths *[]string) {
 	}
 }
 
+// Param returns the valid value that r has for p, if any, whether or not an operation reads it.
+func (r *Request) Param(p Param) (value span.Raw) {
+	for i := range r.Keys {
+		if key := &r.Keys[i]; key.Use == KeyParam && key.Param == p && key.Fault == nil {
+			value = key.Value
+		}
+	}
+	return value
+}
+
 // Has reports whether r has a key of that use.
 func (r *Request) Has(use KeyUse) bool {
 	return slices.ContainsFunc(r.Keys, func(key Key) bool { return key.Use == use })

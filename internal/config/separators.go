@@ -15,9 +15,6 @@ const separators = "\u0085\u2028\u2029"
 var (
 	maskSeparators   = strings.NewReplacer("\u0085", "\U000BFFFE", "\u2028", "\U000CFFFE", "\u2029", "\U000DFFFE")
 	unmaskSeparators = strings.NewReplacer("\U000BFFFE", "\u0085", "\U000CFFFE", "\u2028", "\U000DFFFE", "\u2029")
-
-	// hiddenSetting finds what some editors show as part of a comment, and others as a setting on its own line.
-	hiddenSetting = regexp.MustCompile(`(?:^|\s)(#).*[` + separators + `] *(?:- |[\w-]+:)`)
 )
 
 const (
@@ -39,7 +36,9 @@ func maskedInValues(n *yaml.Node) int {
 	return count
 }
 
+// refuseHiddenSetting reports what some editors show as part of a comment, and others as a setting on its own line.
 func (l *loader) refuseHiddenSetting(typed []byte) {
+	hiddenSetting := regexp.MustCompile(`(?:^|\s)(#).*[` + separators + `] *(?:- |[\w-]+:)`)
 	if at := hiddenSetting.FindSubmatchIndex(typed); at != nil {
 		l.fail(place{line: lineAt(typed, at[2])}, syntaxError, "A comment may hide a setting: %s. %s", separatorCause, separatorMend)
 	}

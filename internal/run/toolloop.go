@@ -3,16 +3,12 @@ package run
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/binary"
-	"fmt"
 	"math"
 	"slices"
 	"strings"
 
 	"toolgate/catalog"
 	"toolgate/internal/loop"
-	"toolgate/internal/tools"
 	"toolgate/translate"
 	"toolgate/translate/span"
 )
@@ -236,16 +232,6 @@ func (m *loopModel) finish(outcome loop.Outcome) {
 	}
 }
 
-// keepReferences keeps the numbered results under the answer, if the turn added any. Other
-// answers get none: a "You are welcome" would hand them to every conversation that has one.
-func (a *attempt) keepReferences(c *translate.Choice) {
-	found := slices.ContainsFunc(a.answer().Tools, func(use translate.Use) bool { return use.Proxied && len(use.Sources) > 0 })
-	if content := a.givenText(c); found && !content.Blank() {
-		state := &turnState{References: a.loop.References(), Asked: a.history.questions()}
-		a.States.put(a.ctx, a.x.Scope, a.answerKey(state.Asked, content), state, !a.x.Result.Grounded())
-	}
-}
-
 // addText ends the answer with a paragraph of toolgate's own.
 func (a *attempt) addText(text string) {
 	c := a.answer().Choice(0)
@@ -257,63 +243,4 @@ func (a *attempt) addText(text string) {
 	a.pass(&at, part)
 	a.append(&at, part, span.Quote(text))
 	a.pass(&translate.Event{Kind: translate.EventItemEnd, Index: at.Index}, part)
-}
-
-// questions returns a digest of each of the user's messages.
-func (h *history) questions() []uint64 {
-	if h.asked != nil {
-		return h.asked
-	}
-	for i := range h.original {
-		if m := &h.original[i]; m.Role == translate.User {
-			sum := sha256.Sum256([]byte(strings.TrimSpace(join(m.Texts(nil, "")).Unquote())))
-			h.asked = append(h.asked, binary.BigEndian.Uint64(sum[:]))
-		}
-	}
-	return h.asked
-}
-
-// answerKey is the key of the numbered results behind an answer, which has no call's id to go by.
-// Many of an app's users may get one answer, so the key also has who asked, and the last of their
-// questions: an app may trim the earlier ones.
-func (a *attempt) answerKey(asked []uint64, content span.Text) string {
-	var params translate.Params // as sent: the plan has only those that the model takes
-	for _, key := range a.x.Request.Keys {
-		if key.Use == translate.KeyParam {
-			params[key.Param] = key.Value
-		}
-	}
-	user := cmp.Or(params[translate.SafetyIdentifier].Text(), params[translate.EndUser].Text()).Unquote()
-	answer := strings.TrimSpace(tools.WithoutInlineImages(content).Unquote())
-	return fmt.Sprintf("answer-%x", sha256.Sum256(fmt.Appendf(nil, "%q %x %s", user, asked[max(0, len(asked)-1):], answer)))
-}
-
-// earlierReferences returns the numbered results of the last turn that had any.
-func (a *attempt) earlierReferences() []tools.Reference {
-	const turnsBack = 8
-	var keys []string
-	var askedBefore [][]uint64 // for each key
-	asked := a.history.questions()
-	for _, m := range slices.Backward(a.history.original) {
-		if m.Role == translate.User {
-			asked = asked[:len(asked)-1]
-		}
-		if m.Role != translate.Assistant {
-			continue
-		}
-		key := messageKey(&m)
-		if key == "" {
-			key = a.answerKey(asked, join(m.Texts(nil, "")))
-		}
-		if keys, askedBefore = append(keys, key), append(askedBefore, asked); len(keys) == turnsBack {
-			break
-		}
-	}
-	states := a.States.get(a.ctx, a.x.Scope, keys)
-	for i, key := range keys {
-		if state := states[key]; state != nil && state.References != nil && state.follows(askedBefore[i]) {
-			return state.References
-		}
-	}
-	return nil
 }

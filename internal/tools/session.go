@@ -47,8 +47,11 @@ func (s *Session) lockReferences() {
 	s.mu.Lock()
 	if s.earlier != nil {
 		s.references = slices.DeleteFunc(slices.Clone(s.earlier()), func(r Reference) bool {
+			if !r.Given {
+				return false
+			}
 			address, ok := canonicalURL(r.URL)
-			return r.Given && (!ok || !s.givenLocked(address))
+			return !ok || !s.givenLocked(address)
 		})
 		s.earlier = nil
 	}

@@ -17,21 +17,21 @@ func (q *requestReader) echo() span.Raw {
 		size += usualFunction + len(f.Description) + f.SchemaBytes()
 	}
 	w.Grow(size)
-	orNull := func(p translate.Param) span.Raw { return cmp.Or(q.param(p), "null") }
+	orNull := func(p translate.Param) span.Raw { return cmp.Or(req.Param(p), "null") }
 
 	w.TextOrNull("instructions", q.instructions).TextOrNull("previous_response_id", span.Quote(q.previous)).
 		Raw("metadata", cmp.Or(q.metadata.OneLine(), "{}")).Raw("max_output_tokens", orNull(translate.MaxTokens)).
-		OptInt("max_tool_calls", req.MaxToolCalls).Raw("parallel_tool_calls", cmp.Or(q.param(translate.ParallelToolCalls), "true")).
-		Raw("temperature", cmp.Or(q.param(translate.Temperature), "1")).Raw("top_p", cmp.Or(q.param(translate.TopP), "1")).
-		Raw("top_logprobs", cmp.Or(q.param(translate.TopLogprobs), "0")).Raw("user", q.param(translate.EndUser)).
-		Raw("prompt_cache_key", q.param(translate.PromptCacheKey)).Raw("safety_identifier", q.param(translate.SafetyIdentifier))
+		OptInt("max_tool_calls", req.MaxToolCalls).Raw("parallel_tool_calls", cmp.Or(req.Param(translate.ParallelToolCalls), "true")).
+		Raw("temperature", cmp.Or(req.Param(translate.Temperature), "1")).Raw("top_p", cmp.Or(req.Param(translate.TopP), "1")).
+		Raw("top_logprobs", cmp.Or(req.Param(translate.TopLogprobs), "0")).Raw("user", req.Param(translate.EndUser)).
+		Raw("prompt_cache_key", req.Param(translate.PromptCacheKey)).Raw("safety_identifier", req.Param(translate.SafetyIdentifier))
 	if q.truncates {
 		w.Text("truncation", "auto")
 	} else {
 		w.Text("truncation", "disabled")
 	}
 	w.Object("reasoning").Raw("effort", orNull(translate.ReasoningEffort)).Raw("summary", orNull(translate.ReasoningSummary)).End()
-	w.Object("text").Raw("verbosity", q.param(translate.Verbosity))
+	w.Object("text").Raw("verbosity", req.Param(translate.Verbosity))
 	echoFormat(w, ifSound(req, translate.KeyFormat, req.Output))
 	w.End()
 	echoChoice(w, ifSound(req, translate.KeyChoice, req.Choice))

@@ -214,23 +214,13 @@ func (q *requestReader) askLogprobs(name string) {
 
 // implyLogprobs lets top_logprobs stand alone, which chat completions refuse.
 func (q *requestReader) implyLogprobs() {
-	switch top := q.param(translate.TopLogprobs); {
-	case top == "" || q.param(translate.Logprobs) != "":
+	switch top := q.Request.Param(translate.TopLogprobs); {
+	case top == "" || q.Request.Param(translate.Logprobs) != "":
 	case top == "0": // the default
 		q.Request.Keys = slices.DeleteFunc(q.Request.Keys, func(key translate.Key) bool { return key.Name == "top_logprobs" })
 	default:
 		q.askLogprobs("top_logprobs")
 	}
-}
-
-// param returns the valid value that the request has for p, if any.
-func (q *requestReader) param(p translate.Param) (value span.Raw) {
-	for i := range q.Request.Keys {
-		if key := &q.Request.Keys[i]; key.Use == translate.KeyParam && key.Param == p && key.Fault == nil {
-			value = key.Value
-		}
-	}
-	return value
 }
 
 func (q *requestReader) toolLimit(name string) {

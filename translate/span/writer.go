@@ -19,7 +19,7 @@ type Writer struct {
 
 var writers = sync.Pool{New: func() any { return new(Writer) }}
 
-// BorrowWriter returns an empty Writer for a moment's use, until [Writer.Return].
+// BorrowWriter returns an empty Writer that is the caller's until [Writer.Return].
 func BorrowWriter() *Writer { return writers.Get().(*Writer) }
 
 // Return ends the use of a borrowed Writer, and of its bytes.

@@ -44,7 +44,7 @@ func (s *sight) look(parent *html.Node) {
 	}
 }
 
-var neverShown = []atom.Atom{atom.Head, atom.Script, atom.Style, atom.Noscript, atom.Template}
+var neverShown = []atom.Atom{atom.Head, atom.Noscript, atom.Template}
 
 func awaitsScript(element *html.Node) bool {
 	streamedByReact := element.DataAtom == atom.Div && strings.HasPrefix(dom.ID(element), "S:")
