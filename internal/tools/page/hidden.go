@@ -1,7 +1,6 @@
 package page
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/go-shiori/dom"
@@ -35,7 +34,11 @@ func (s *sight) look(parent *html.Node) {
 		switch {
 		case node.Type == html.TextNode:
 			s.showsText = s.showsText || strings.TrimSpace(node.Data) != ""
-		case slices.Contains(neverShown, node.DataAtom):
+		case node.DataAtom == atom.Head, node.DataAtom == atom.Template:
+		case node.DataAtom == atom.Noscript: // its text may only ask for scripts
+			before := s.showsText
+			s.look(node)
+			s.showsText = before
 		case !awaitsScript(node) && (takesNoRoom(node) || isUnseen(node)):
 			s.hidden = append(s.hidden, node)
 		default:
@@ -43,8 +46,6 @@ func (s *sight) look(parent *html.Node) {
 		}
 	}
 }
-
-var neverShown = []atom.Atom{atom.Head, atom.Noscript, atom.Template}
 
 func awaitsScript(element *html.Node) bool {
 	streamedByReact := element.DataAtom == atom.Div && strings.HasPrefix(dom.ID(element), "S:")

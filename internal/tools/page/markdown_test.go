@@ -68,7 +68,7 @@ func TestHiddenTextIsLeftOutOfEveryPage(t *testing.T) {
 		`<div hidden><p>unseen</div>`, `<b hidden>unseen</b>`, `<img hidden src=a alt=unseen>`, `<template><p>unseen</template>`,
 		`<p style="color:red; DISPLAY : none !important">unseen</p>`, `<p style="visibility:hidden">unseen</p>`,
 		`<span aria-hidden="true">unseen</span>`, `<div role=dialog aria-modal=true>unseen</div>`,
-		`<table><tr><td aria-hidden=true>unseen<td>a</table>`,
+		`<table><tr><td aria-hidden=true>unseen<td>a</table>`, `<noscript><p hidden>unseen</p></noscript>`,
 	} {
 		for _, source := range []string{hidden + hidden + "<p>The tide", strings.Replace(article(4000), "<h2>", hidden+"<h2>", 1)} {
 			if got := convert(t, source, enough).Text; strings.Contains(got, "unseen") || !strings.Contains(got, "The tide") {
@@ -92,6 +92,7 @@ func TestWhatOnlyLooksHiddenIsRead(t *testing.T) {
 func TestWhatWaitsForAScriptIsRead(t *testing.T) {
 	for source, want := range map[string]string{
 		`<p>Loading</p><div hidden id="S:0"><p>seen<p hidden>unseen</div>`:                            "Loading\n\nseen",
+		`<body><noscript>Enable scripts</noscript><div hidden>seen</div>`:                             "Enable scripts\n\nseen",
 		`<title>Shop</title><div style="visibility:hidden"><p>seen</p></div> <script>show()</script>`: "seen",
 	} {
 		if got := convert(t, source, enough).Text; got != want {
