@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"context"
 	"errors"
 	"strings"
 	"testing"
@@ -142,5 +143,22 @@ func TestANewerRedisIsLeftAlone(t *testing.T) {
 	s.command(s.open(), "SET", redisPrefix+"version", "2")
 	if _, err := Open(t.Context(), s.options); !errors.Is(err, ErrNewer) {
 		t.Errorf("got %v", err)
+	}
+}
+
+// A lateContext has passed its deadline, and its timer has yet to fire.
+type lateContext struct{ context.Context }
+
+func (lateContext) Deadline() (time.Time, bool) { return time.Now().Add(-time.Millisecond), true }
+
+func TestTheStoreIsNotBlamedForACallersDeadline(t *testing.T) {
+	refusal := Unavailable("a test")
+	if err := refusalUnlessDone(lateContext{t.Context()}, refusal); !errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("past the deadline: got %v", err)
+	}
+	early, cancel := context.WithTimeout(t.Context(), time.Hour)
+	defer cancel()
+	if err := refusalUnlessDone(early, refusal); !errors.Is(err, refusal) {
+		t.Errorf("before the deadline: got %v", err)
 	}
 }

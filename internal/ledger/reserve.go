@@ -92,6 +92,10 @@ func refusalUnlessDone(ctx context.Context, refusal *translate.Error) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
+	// The Redis client puts the deadline on its socket, which can time out just before ctx does.
+	if deadline, set := ctx.Deadline(); set && !time.Now().Before(deadline) {
+		return context.DeadlineExceeded
+	}
 	return refusal
 }
 
